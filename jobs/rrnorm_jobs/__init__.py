@@ -1,0 +1,1 @@
+"""The Spark job and the command line."""

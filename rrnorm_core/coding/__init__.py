@@ -1,0 +1,1 @@
+"""From a matched term to codes and a status."""

@@ -1,0 +1,1 @@
+"""RR-Norm's decomposition: components, then atoms."""

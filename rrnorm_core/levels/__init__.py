@@ -1,0 +1,1 @@
+"""The sure levels: matches that need no model."""

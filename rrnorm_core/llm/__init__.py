@@ -1,0 +1,1 @@
+"""Calls to an OpenAI-compatible endpoint that the user named."""

@@ -1,0 +1,1 @@
+"""The torch stages of the full profile."""

@@ -1,0 +1,1 @@
+"""Features, the rankers and calibration."""

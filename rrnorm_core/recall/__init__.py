@@ -1,0 +1,1 @@
+"""Candidate terms for each mention."""

@@ -1,0 +1,68 @@
+"""What the pipeline says about a text."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Role = Literal["diagnosis", "morphology"]
+Assertion = Literal["present", "uncertain", "negated", "history", "family"]
+Status = Literal["accepted", "review", "excluded", "no_match", "not_diagnosis", "error"]
+Suspected = Literal["exclude", "inpatient"]
+
+TEXT_LIMIT = 2000
+"""A text of this many characters or more is an `error`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative:
+    """A runner-up."""
+
+    term: str
+    code: str | None
+    confidence: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    """One code for one part of a text, or the reason that there is none."""
+
+    term: str | None = None
+    code: str | None = None
+    edition: str
+    role: Role = "diagnosis"
+    assertion: Assertion = "present"
+    status: Status
+    confidence: float | None = None
+    start: int = 0
+    end: int = 0
+    method: str | None = None
+    reason: str | None = None
+    alternatives: tuple[Alternative, ...] = ()
+    insurance_code: str | None = None
+    insurance_flag: Literal["gap", "grey"] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON values."""
+        values = {name: getattr(self, name) for name in self.__slots__}
+        values["alternatives"] = [
+            {"term": a.term, "code": a.code, "confidence": a.confidence} for a in self.alternatives
+        ]
+        return values
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Match:
+    """A level's choice of a term, before the coding rules make results of it."""
+
+    term: int
+    """Position in the termbase."""
+    method: str
+    trusted: bool
+    """From a sure level, or at least as confident as the bundle's threshold."""
+    confidence: float | None
+    assertion: Assertion
+    start: int
+    end: int
+    evidence: str
+    """Canonical text of the segments that the term was read from."""
+    alternatives: tuple[tuple[int, float | None], ...] = ()
+    """Runners-up, as term and confidence."""

@@ -1,0 +1,1 @@
+"""The code table, and labels written against it."""

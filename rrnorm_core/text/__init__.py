@@ -1,0 +1,1 @@
+"""From a typed text to canonical segments, each with its assertion."""

@@ -1,0 +1,1 @@
+"""Batch adapters between Spark and the core."""
