@@ -1,0 +1,116 @@
+"""Component recognition from the knowledge tables."""
+
+import ahocorasick
+
+from rrnorm_core.decompose.components import PUNCTUATION, Component, Kind
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.canonical import fold
+
+WORD_TABLES: dict[Kind, str] = {
+    "invalid": "invalid_words",
+    "modifier": "modifiers",
+    "operation": "operations",
+    "disease": "diseases",
+    "site": "sites",
+    "separator": "separators",
+}
+"""The table for each kind. A word in two of them takes the later kind."""
+
+_Span = tuple[int, int, Kind | None]
+
+
+class Dictionary:
+    """Covers a text with known words, and gives what is left to its neighbours."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        kinds: dict[str, Kind | None] = {
+            fold(row[0]): kind
+            for kind, table in WORD_TABLES.items()
+            for row in knowledge.rows(table)
+        }
+        for row in knowledge.rows("separators"):
+            for word in row[1:]:
+                kinds.setdefault(fold(word), None)
+        for standard, *others in knowledge.rows("synonyms"):
+            if kind := kinds.get(fold(standard)):
+                for word in others:
+                    kinds.setdefault(fold(word), kind)
+        kinds |= dict.fromkeys("()[]{} ", "invalid")
+        self._words = ahocorasick.Automaton()
+        for word, kind in kinds.items():
+            if word:
+                self._words.add_word(word, (len(word), kind, _is_latin(word[0] + word[-1])))
+        self._words.make_automaton()
+
+    def recognise(self, text: str) -> list[Component]:
+        """Components that cover a folded text."""
+        components: list[Component] = []
+        position = 0
+        for mark in PUNCTUATION.finditer(text):
+            components += _absorb(self._spans(text, position, mark.start()))
+            position = mark.end()
+            components.append(Component(mark.start(), position, "separator"))
+        return components + _absorb(self._spans(text, position, len(text)))
+
+    def _spans(self, text: str, start: int, end: int) -> list[_Span]:
+        """The words, apart from each other, with the greatest sum of squared lengths."""
+        # Each entry is a score and a linked list of words, for the text up to some position.
+        best: list[tuple[int, tuple | None]] = [(0, None)]
+        for last, (length, kind, latin) in self._words.iter(text[start:end]):
+            stop = last + 1
+            first = stop - length
+            if latin and _inside_latin_word(text, start + first, start + stop):
+                continue
+            best += best[-1:] * (stop + 1 - len(best))
+            score = best[first][0] + length * length
+            if score >= best[stop][0]:
+                best[stop] = (score, (start + first, start + stop, kind, best[first][1]))
+        spans: list[_Span] = []
+        link = best[-1][1]
+        while link:
+            first, stop, kind, link = link
+            if kind:
+                if stop < end:
+                    spans.append((stop, end, None))
+                spans.append((first, stop, kind))
+                end = first
+        if start < end:
+            spans.append((start, end, None))
+        return spans[::-1]
+
+
+def _is_latin(chars: str) -> bool:
+    return any("a" <= char <= "z" for char in chars)
+
+
+def _inside_latin_word(text: str, start: int, end: int) -> bool:
+    return any(
+        0 < edge < len(text) and "a" <= text[edge - 1] <= "z" and "a" <= text[edge] <= "z"
+        for edge in (start, end)
+    )
+
+
+def _absorb(spans: list[_Span]) -> list[Component]:
+    """Give each unknown stretch a kind. Chinese puts the head last, so it leans rightwards."""
+    components: list[Component] = []
+    held = None
+    for index, (start, end, kind) in enumerate(spans):
+        before = components[-1].kind if components else None
+        if held is not None:
+            start, held = held, None
+        if kind is None:
+            after = spans[index + 1][2] if index + 1 < len(spans) else None
+            if after in ("disease", "operation"):
+                held = start
+                continue
+            short = end - start <= 2
+            if short and after in ("site", "modifier"):
+                kind = "site" if before == "site" else "modifier"
+                joins = before == "site"
+            else:
+                joins = short and before in ("disease", "operation")
+                kind = before if before and joins else "disease"
+        else:
+            joins = end - start == 1 and kind == before and kind in ("disease", "operation")
+        components.append(Component(components.pop().start if joins else start, end, kind))
+    return components
