@@ -1,0 +1,108 @@
+"""Standard wordings for what a doctor wrote."""
+
+from collections.abc import Container, Iterable, Iterator
+
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.lexicon.patterns import Patterns
+from rrnorm_core.lexicon.phrases import Phrases
+from rrnorm_core.lexicon.rewrite import RULES, Rewrite
+from rrnorm_core.lexicon.sure import SureTumours
+from rrnorm_core.lexicon.vocabulary import Token, Vocabulary, WordFinder, folded_rows
+
+__all__ = ["RULES", "Lexicon", "Rewrite"]
+
+_CONTEXT = 7
+"""How many characters on each side of a synonym may belong to the same name."""
+
+
+class Lexicon:
+    """The knowledge tables as rules over folded text.
+
+    Give `names`, the termbase's folded name forms, and each rule offers the finest of its
+    spellings that this edition has. Without them it offers its first spelling.
+
+    >>> lexicon = Lexicon(Knowledge.shipped(), {"胃恶性肿瘤", "腺癌"})
+    >>> [rewrite.text for rewrite in lexicon.rewrite("胃窦腺癌")]
+    ['胃恶性肿瘤', '腺癌']
+    """
+
+    def __init__(self, knowledge: Knowledge, names: Container[str] | None = None) -> None:
+        self._names = names
+        self.vocabulary = Vocabulary(knowledge)
+        self._aliases = {name: row for row in folded_rows(knowledge, "aliases") for name in row}
+        self._synonyms: dict[str, list[str]] = {}
+        for standard, *words in folded_rows(knowledge, "synonyms"):
+            for word in words:
+                self._synonyms.setdefault(word, []).append(standard)
+        self._alias_finder = WordFinder(self._aliases)
+        self._synonym_finder = WordFinder(self._synonyms)
+        self._patterns = Patterns(knowledge)
+        self._phrases = Phrases(self.vocabulary, self._choose)
+        self._sure = SureTumours(knowledge, self.vocabulary)
+
+    def rewrite(self, folded: str) -> list[Rewrite]:
+        """Distinct phrases for parts of a text, in the order of `RULES`."""
+        rewrites = [
+            *self._by_alias(folded),
+            *self._by_pattern(folded),
+            *self._phrases.rewrite(folded),
+            *self._by_synonym(folded),
+        ]
+        distinct: dict[str, Rewrite] = {}
+        for rewrite in sorted(rewrites, key=lambda rewrite: RULES.index(rewrite.rule)):
+            distinct.setdefault(rewrite.text, rewrite)
+        return list(distinct.values())
+
+    def sure(self, folded: str) -> list[tuple[str, ...]]:
+        """The things meant by a text that a fixed rule explains wholly, as spellings to try."""
+        return self._sure.read(folded)
+
+    def _choose(self, spellings: Iterable[str]) -> str | None:
+        if self._names is not None:
+            spellings = filter(self._names.__contains__, spellings)
+        return next(iter(spellings), None)
+
+    def _by_alias(self, text: str) -> Iterator[Rewrite]:
+        for start, end, word in self._alias_finder.longest(text):
+            row = self._aliases[word]
+            yield Rewrite(self._choose(row) or row[0], start, end, "alias")
+
+    def _by_pattern(self, text: str) -> Iterator[Rewrite]:
+        for spellings, start, end in self._patterns.find(text):
+            if phrase := self._choose(spellings):
+                yield Rewrite(phrase, start, end, "pattern")
+
+    def _by_synonym(self, text: str) -> Iterator[Rewrite]:
+        """Names that one change of word makes, and each segment with all its words changed."""
+        offset = 0
+        for segment in text.split(";"):
+            tokens = self._synonym_finder.longest(segment)
+            for token in tokens:
+                if found := self._name_around(segment, token):
+                    yield Rewrite(found[0], offset + found[1], offset + found[2], "synonym")
+            if tokens:
+                yield Rewrite(self._plain(segment, tokens), offset, offset + len(segment), "plain")
+            offset += len(segment) + 1
+
+    def _name_around(self, text: str, token: Token) -> tuple[str, int, int] | None:
+        """The longest name that the standard word makes with the characters beside it."""
+        if (names := self._names) is None:
+            return None
+        ends = range(token.end, min(token.end + _CONTEXT, len(text)) + 1)
+        afters = [(text[token.end : end], end) for end in ends]
+        found = [
+            (before + after, start, end)
+            for standard in self._synonyms[token.word]
+            for start in range(max(token.start - _CONTEXT, 0), token.start + 1)
+            for before in [text[start : token.start] + standard]
+            for after, end in afters
+            if before + after in names
+        ]
+        return max(found, key=lambda name: name[2] - name[1], default=None)
+
+    def _plain(self, text: str, tokens: list[Token]) -> str:
+        pieces, reached = [], 0
+        for start, end, word in tokens:
+            pieces += [text[reached:start], self._synonyms[word][0]]
+            reached = end
+        return "".join(pieces) + text[reached:]

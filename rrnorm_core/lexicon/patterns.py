@@ -1,0 +1,47 @@
+"""Rewrites by regular expression: grades, weeks of pregnancy, courses of treatment."""
+
+import re
+from collections.abc import Iterator
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.canonical import fold
+
+_ROMAN = ("0", "i", "ii", "iii", "iv", "v")
+_VALUES = {word: value for words in (_ROMAN, "零一二三四五") for value, word in enumerate(words)}
+_NUMERAL = r"(?P<n>(?<![a-z])(?:iv|v|i{1,3})|iv|i{1,3}|\d{1,2}|[一二三四五])"
+
+
+class Patterns:
+    """The rows of `patterns.tsv`, each tried only on a text that holds its cue."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._rows = [_compile(row) for row in knowledge.rows("patterns")]
+
+    def find(self, text: str) -> Iterator[tuple[list[str], int, int]]:
+        """The spellings and the span of each match."""
+        for cue, pattern, templates in self._rows:
+            if cue in text:
+                for match in pattern.finditer(text):
+                    if match.end() > match.start():
+                        numeral = match.groupdict().get("n") or ""
+                        yield [_fill(t, numeral) for t in templates], *match.span()
+
+
+def _compile(row: list[str]) -> tuple[str, re.Pattern[str], list[str]]:
+    try:
+        cue, pattern, *templates = row
+        return fold(cue), re.compile(pattern.replace("<n>", _NUMERAL)), [*map(fold, templates)]
+    except (ValueError, re.error) as error:
+        raise RrnormError(
+            f"patterns.tsv: the row for {row[0]} needs a cue, a regular expression and "
+            f"spellings ({error})."
+        ) from None
+
+
+def _fill(template: str, numeral: str) -> str:
+    if not numeral:
+        return template
+    value = _VALUES[numeral] if numeral in _VALUES else int(numeral)
+    roman = _ROMAN[value] if value < len(_ROMAN) else numeral
+    return template.replace("{n}", str(value)).replace("{r}", roman)

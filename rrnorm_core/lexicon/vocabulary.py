@@ -1,0 +1,135 @@
+"""The lexicon's words, and where they stand in a text."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import ahocorasick
+
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.canonical import fold
+
+
+def folded_rows(knowledge: Knowledge, table: str) -> list[list[str]]:
+    """A table in the form that texts are compared in."""
+    return [[fold(cell) for cell in row] for row in knowledge.rows(table) if row[0]]
+
+
+class Token(NamedTuple):
+    """A known word in a text."""
+
+    start: int
+    end: int
+    word: str
+
+
+class WordFinder:
+    """Finds listed words, in time linear in the text."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._automaton = ahocorasick.Automaton()
+        for word in words:
+            self._automaton.add_word(word, word)
+        self._automaton.make_automaton()
+
+    def every(self, text: str) -> Iterator[Token]:
+        """All occurrences, except those inside a Latin word or a number."""
+        if not len(self._automaton):
+            return
+        for last, word in self._automaton.iter(text):
+            start = last + 1 - len(word)
+            if not (_joined(text, start) or _joined(text, last + 1)):
+                yield Token(start, last + 1, word)
+
+    def longest(self, text: str) -> list[Token]:
+        """Occurrences that do not overlap: the leftmost wins, then the longest."""
+        tokens, reached = [], 0
+        for token in sorted(self.every(text), key=lambda token: (token.start, -token.end)):
+            if token.start >= reached:
+                tokens.append(token)
+                reached = token.end
+        return tokens
+
+
+def _joined(text: str, position: int) -> bool:
+    """Whether a position lies within a run of Latin letters or of digits."""
+    if not 0 < position < len(text):
+        return False
+    pair = text[position - 1 : position + 1]
+    return pair.isascii() and (pair.isalpha() or pair.isdigit())
+
+
+class Hierarchy:
+    """Words with their other spellings (`=standard`) and their broader words."""
+
+    def __init__(self, rows: Iterable[list[str]]) -> None:
+        self.standard: dict[str, str] = {}
+        self._broader: dict[str, list[str]] = {}
+        self._spellings: dict[str, list[str]] = {}
+        self._levels: dict[str, list[tuple[str, ...]]] = {}
+        for word, *cells in rows:
+            self.standard.setdefault(word, word)
+            for cell in filter(None, cells):
+                if cell.startswith("="):
+                    self.standard[word] = cell[1:]
+                    self._spellings.setdefault(cell[1:], []).append(word)
+                else:
+                    self._broader.setdefault(word, []).append(cell)
+
+    def levels(self, word: str) -> list[tuple[str, ...]]:
+        """The word's spellings, the standard first; then each broader word's, nearest first."""
+        if word not in self._levels:
+            standards = [self.standard.get(word, word)]
+            for known in standards:
+                for broader in self._broader.get(known, ()):
+                    if (standard := self.standard.get(broader, broader)) not in standards:
+                        standards.append(standard)
+            self._levels[word] = [(s, *self._spellings.get(s, ())) for s in standards]
+        return self._levels[word]
+
+    def within(self, word: str, broader: str) -> bool:
+        """Whether the first word means the second, or something narrower."""
+        standard = self.standard.get(broader, broader)
+        return any(level[0] == standard for level in self.levels(word))
+
+
+class Tumour(NamedTuple):
+    """What a tumour word says."""
+
+    disease: str = ""
+    """The word of `diseases` that follows the site in a term, if the behaviour is known."""
+    morphology: str = ""
+    site: str = ""
+    """Where such a tumour is when the text names no site."""
+
+
+class Vocabulary:
+    """The words that rules build phrases from."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        def rows(table: str) -> list[list[str]]:
+            return folded_rows(knowledge, table)
+
+        self.sites = Hierarchy(rows("sites"))
+        self.positions = Hierarchy(rows("site_positions"))
+        self.tissues = Hierarchy(rows("site_tissues"))
+        self.diseases = Hierarchy(rows("diseases"))
+        self.operations = Hierarchy(rows("operations"))
+        self.modifiers = Hierarchy(rows("modifiers"))
+        self.sides = {row[0]: tuple(row[1:]) for row in rows("site_sides")}
+        self.fused = {row[0]: tuple(row[1:]) for row in rows("site_fusions")}
+        self.tumours = {row[0]: Tumour(*row[1:4]) for row in rows("tumours")}
+        self.behaviours = {row[0]: Tumour(*row[1:3]) for row in rows("tumour_behaviours")}
+        # A word in several tables takes the kind that comes last here.
+        kinds: dict[str, Iterable[str]] = {
+            "modifier": [*self.modifiers.standard, *self.behaviours],
+            "side": self.sides,
+            "site": [*self.sites.standard, *self.fused],
+            "position": self.positions.standard,
+            "tissue": self.tissues.standard,
+            "disease": self.diseases.standard,
+            "operation": self.operations.standard,
+            "tumour": self.tumours,
+            "stop": [";"],
+        }
+        self.kinds = {word: kind for kind, words in kinds.items() for word in words}
+        self.tokens = WordFinder(self.kinds).longest
