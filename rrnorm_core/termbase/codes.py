@@ -4,7 +4,6 @@ import re
 import unicodedata
 
 _MORPHOLOGY = re.compile(r"M\d{4,6}/\d|[89]\d{3}/\d")
-_JOINED_MORPHOLOGY = re.compile(r"(?<=\d)\+?(M\d{4,6}/\d)$")
 _ICD_10 = re.compile(r"([A-Z]\d\d)(?:(\.\d)|(?![\d/]))")
 _ICD_9 = re.compile(r"(\d\d)(?:(\.\d)|$)")
 
@@ -22,12 +21,6 @@ def looks_like_code(cell: str) -> bool:
 def is_morphology(code: str) -> bool:
     """Whether this is a morphology code alone, as `M81400/3` is and `M81.400` is not."""
     return bool(_MORPHOLOGY.fullmatch(code))
-
-
-def joined_morphology(code: str) -> str | None:
-    """The morphology that follows a site, as in `C22.101M81600/3`."""
-    found = _JOINED_MORPHOLOGY.search(code)
-    return found[1] if found else None
 
 
 def is_icd_10(code: str) -> bool:

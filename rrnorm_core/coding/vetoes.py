@@ -1,0 +1,134 @@
+"""Reasons not to accept a term for the text that it was read from."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from rrnorm_core.coding.contrasts import Contrasts, Values, WordFinder, any_of
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.forms import name_forms
+
+UNSTATED = "unstated_detail"
+_SYNONYM = re.compile(r"\[[^\]]*\]")
+_ORGAN = "site:organ"
+
+
+@dataclass(frozen=True, slots=True)
+class _Claims:
+    """What a term's name says."""
+
+    folded: str
+    values: Values
+    required: Values
+    details: list[str]
+    denied: list[str]
+    opposites: list[tuple[str, str, str]]
+
+
+class Vetoes:
+    """Compares a term's name with its evidence."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._contrasts = contrasts = Contrasts(knowledge)
+        self._either = re.compile(any_of(contrasts.listed("either")))
+        self._spread = tuple(contrasts.listed("spread"))
+        self._optional = set(contrasts.listed("optional"))
+        self._implied = set(contrasts.listed("implied"))
+        self._details = [re.compile(pattern) for pattern in contrasts.listed("detail")]
+        self._claims = lru_cache(maxsize=50_000)(self._read_name)
+        self._values = lru_cache(maxsize=64)(contrasts.values)
+
+    def reason(self, name: str, evidence: str, *, guessed: bool) -> str | None:
+        """Why the name cannot be accepted. A `guessed` term must also add no detail."""
+        claims, text = self._claims(name), fold(evidence)
+        if text == claims.folded:
+            return None
+        if not self._fault(claims, text, text, guessed):
+            return None
+        if text in name_forms(name, self._knowledge):
+            return None
+        # Only now is it worth spelling out the doctor's words: 癌 gives 恶性, 上感 gives 急性.
+        spelt = [words for _, _, words in self._standard_words.find(text)]
+        return self._fault(claims, text, ",".join([text, *spelt]), guessed)
+
+    @cached_property
+    def _standard_words(self) -> WordFinder[str]:
+        standard: dict[str, str] = {}
+        groups = [(row, row) for row in self._knowledge.rows("aliases")]
+        groups += [(row[:1], row[1:]) for row in self._knowledge.rows("synonyms")]
+        for meant, written in groups:
+            spelt = fold(",".join(meant))
+            for word in filter(None, map(fold, written)):
+                standard[word] = f"{standard.get(word, '')},{spelt}"
+        return WordFinder(standard)
+
+    def _read_name(self, name: str) -> _Claims:
+        folded = fold(name)
+        plain = _SYNONYM.sub("", folded)
+        has_choice = bool(self._either.search(plain))
+        required = {
+            axis: values
+            for axis, values in self._contrasts.values(plain).items()
+            if axis not in self._optional and not (has_choice and len(values) > 1)
+        }
+        details = [part for pattern in self._details for part in pattern.findall(plain)]
+        return _Claims(
+            folded,
+            self._contrasts.values(folded),
+            required,
+            [part for part in details if part not in self._implied and not has_choice],
+            self._contrasts.denied(plain),
+            self._contrasts.opposites(plain),
+        )
+
+    def _fault(self, claims: _Claims, text: str, spelt: str, guessed: bool) -> str | None:
+        if axis := self._contradiction(claims, text, spelt):
+            return f"contradiction_{axis.partition(':')[0]}"
+        return UNSTATED if guessed and self._adds_detail(claims, spelt) else None
+
+    def _contradiction(self, claims: _Claims, text: str, spelt: str) -> str | None:
+        for axis, values in claims.values.items():
+            if axis in self._values(text) and values.isdisjoint(self._values(spelt).get(axis, ())):
+                return axis
+        for axis, phrase, opposite in claims.opposites:
+            if opposite in text and phrase not in spelt:
+                return axis
+        if self._differs_in_negation(claims, text, spelt):
+            return "negation"
+        return "origin" if self._is_only_metastasis(claims, text) else None
+
+    def _differs_in_negation(self, claims: _Claims, text: str, spelt: str) -> bool:
+        """霍奇金 for 非霍奇金, 伴出血 for 不伴出血, or the reverse."""
+        denied = self._contrasts.denied(text)
+        return any(
+            part in claims.folded
+            and part not in self._contrasts.denied(claims.folded)
+            and text.count(part) == denied.count(part)
+            for part in set(denied)
+        ) or any(
+            part in text
+            and claims.folded.count(part) == 1
+            and part not in self._contrasts.denied(spelt)
+            for part in claims.denied
+        )
+
+    def _is_only_metastasis(self, claims: _Claims, text: str) -> bool:
+        """Whether the name is a primary tumour of an organ that the text says it spread to."""
+        if "behaviour" not in claims.values or any(w in claims.folded for w in self._spread):
+            return False
+        organs = {(_ORGAN, organ) for organ in claims.values.get(_ORGAN, ())}
+        spread = [
+            text.startswith(self._spread, end)
+            for _, end, meanings in self._contrasts.words.find(text)
+            if organs & meanings
+        ]
+        return bool(spread) and all(spread)
+
+    def _adds_detail(self, claims: _Claims, spelt: str) -> bool:
+        for axis, values in claims.required.items():
+            missing = values - self._values(spelt).get(axis, set())
+            if missing and missing - self._contrasts.numbers(spelt):
+                return True
+        return any(2 * sum(char in spelt for char in part) < len(part) for part in claims.details)
