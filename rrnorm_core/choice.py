@@ -1,0 +1,191 @@
+"""Chooses each text's set of terms from the sure levels and the ranked candidates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rrnorm_core.coding.coder import Coder
+from rrnorm_core.levels.reader import Reading
+from rrnorm_core.rank.calibration import Calibration
+from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.rank.ranker import Ranker
+from rrnorm_core.recall.mentions import Mention
+from rrnorm_core.results import Alternative, Match, Result, Suspected
+from rrnorm_core.termbase.termbase import Termbase
+
+RANKER = "ranker"
+ALTERNATIVES = 4
+BEST_GUESS = 0.5
+"""Where nothing else explains a segment, this share of the usual threshold is enough."""
+
+
+class Option(NamedTuple):
+    """A candidate, with the set of positions in its mention that it explains."""
+
+    term: int
+    chance: float
+    evidence: int
+
+
+def options(
+    mentions: Sequence[Mention], candidates: Candidates, calibration: Calibration
+) -> list[list[Option]]:
+    """Each mention's candidates, best first."""
+    found: list[list[Option]] = [[] for _ in mentions]
+    chances = calibration.chances(candidates.logit)
+    columns = (candidates.mention, candidates.term, chances, candidates.query, candidates.evidence)
+    for owner, term, chance, slot, evidence in zip(*(c.tolist() for c in columns), strict=True):
+        if not evidence:  # Remembered from labels, with no character in common.
+            query = mentions[owner].queries[slot]
+            evidence = _span(query.start, query.end)
+        found[owner].append(Option(term, chance, evidence))
+    return found
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Turns readings and candidates into results."""
+
+    termbase: Termbase
+    coder: Coder
+    calibration: Calibration
+    ranker: Ranker
+
+    def results(
+        self,
+        readings: Sequence[Sequence[Reading]],
+        mentions: Sequence[Mention],
+        candidates: Candidates,
+        suspected: Suspected = "exclude",
+    ) -> list[list[Result]]:
+        """For each text, at least one result, in the order of the text."""
+        matches = [[m for reading in row for m in self._sure(reading)] for row in readings]
+        rest = [[r for reading in row for r in self._not_diagnosis(reading)] for row in readings]
+        ranked = options(mentions, candidates, self.calibration)
+        for mention, offered in zip(mentions, ranked, strict=True):
+            chosen = self._choose(mention, offered)
+            matches[mention.row] += [self._match(mention, o, offered, chosen) for o in chosen]
+            rest[mention.row] += self._unexplained(mention, offered, chosen)
+        return [
+            sorted([*self.coder.results(found, suspected), *others], key=lambda r: r.start)
+            or [Result(edition=self.termbase.edition, status="not_diagnosis", reason="placeholder")]
+            for found, others in zip(matches, rest, strict=True)
+        ]
+
+    def _sure(self, reading: Reading) -> Iterator[Match]:
+        segment, method = reading.segment, reading.method or ""
+        for equivalents in reading.terms:
+            term = equivalents[0]
+            if method != "exact":  # Among names for one thing, the labels' habit decides.
+                term = max(equivalents, key=self.ranker.memory.term_counts.__getitem__)
+            yield Match(
+                term=term,
+                method=method,
+                trusted=reading.trusted,
+                confidence=self.calibration.sure.get(method, 1.0 if reading.trusted else None),
+                assertion=segment.assertion,
+                start=segment.start,
+                end=segment.end,
+                evidence=segment.text,
+                alternatives=tuple((t, None) for t in equivalents if t != term)[:ALTERNATIVES],
+            )
+
+    def _not_diagnosis(self, reading: Reading) -> Iterator[Result]:
+        segment = reading.segment
+        if segment.kind != "diagnosis":
+            yield Result(
+                edition=self.termbase.edition,
+                assertion=segment.assertion,
+                status="not_diagnosis" if segment.kind == "junk" else "no_match",
+                start=segment.start,
+                end=segment.end,
+                reason="placeholder" if segment.kind == "junk" else "traditional_medicine",
+            )
+
+    def _choose(self, mention: Mention, offered: list[Option]) -> list[Option]:
+        settled = {term for r in mention.readings for terms in r.terms for term in terms}
+        spans = zip(mention.readings, mention.spans, strict=True)
+        unsettled = [_span(*span) for reading, span in spans if not reading.terms]
+        anywhere = sum(unsettled)
+        free = [o for o in offered if o.term not in settled and o.evidence & anywhere]
+        chosen = [option for option in free if option.chance >= self.calibration.choose]
+        for segment in unsettled:
+            if not any(option.evidence & segment for option in chosen):
+                floor = BEST_GUESS * self.calibration.choose
+                chosen += [o for o in free if o.evidence & segment and o.chance >= floor][:1]
+        return chosen
+
+    def _match(
+        self, mention: Mention, option: Option, offered: list[Option], chosen: list[Option]
+    ) -> Match:
+        parts = [c for c in mention.components if _span(c.start, c.end) & option.evidence]
+        start, end = _original(mention, option.evidence | sum(_span(c.start, c.end) for c in parts))
+        segments = [mention.text[a:b] for a, b in mention.spans if _span(a, b) & option.evidence]
+        morphology = self.ranker.index.morphology
+        rivals = [
+            (other.term, self.calibration.confidence(other.chance))
+            for other in offered
+            if other.evidence & option.evidence
+            and other not in chosen
+            and morphology[other.term] == morphology[option.term]
+        ]
+        accept = self.calibration.accept
+        return Match(
+            term=option.term,
+            method=RANKER,
+            trusted=accept is not None and option.chance >= accept,
+            confidence=self.calibration.confidence(option.chance),
+            assertion=mention.assertion,
+            start=start,
+            end=end,
+            evidence=";".join(segments),
+            alternatives=tuple(rivals[:ALTERNATIVES]),
+        )
+
+    def _unexplained(
+        self, mention: Mention, offered: list[Option], chosen: list[Option]
+    ) -> Iterator[Result]:
+        """A `no_match` for each segment, or disease within one, that no chosen term touches."""
+        explained = 0
+        for option in chosen:
+            explained |= option.evidence
+        heads = [_span(c.start, c.end) for c in mention.components if c.kind == "disease"]
+        for reading, span in zip(mention.readings, mention.spans, strict=True):
+            segment = _span(*span)
+            if reading.terms:
+                continue
+            parts = [head & segment for head in heads if (head & segment).bit_count() > 1]
+            for part in parts if segment & explained else [segment]:
+                if not part & explained:
+                    yield self._no_match(mention, part, offered)
+
+    def _no_match(self, mention: Mention, part: int, offered: list[Option]) -> Result:
+        start, end = _original(mention, part)
+        nearest = [option for option in offered if option.evidence & part][:ALTERNATIVES]
+        return Result(
+            edition=self.termbase.edition,
+            assertion=mention.assertion,
+            status="no_match",
+            start=start,
+            end=end,
+            method=RANKER,
+            reason="no_candidate",
+            alternatives=tuple(
+                Alternative(
+                    self.termbase.names[option.term],
+                    self.coder.code(option.term),
+                    self.calibration.confidence(option.chance),
+                )
+                for option in nearest
+            ),
+        )
+
+
+def _span(start: int, end: int) -> int:
+    return (1 << end) - (1 << start)
+
+
+def _original(mention: Mention, positions: int) -> tuple[int, int]:
+    """The span of the original text that holds these positions of the mention."""
+    offsets = [offset for at, offset in enumerate(mention.offsets) if positions >> at & 1]
+    return min(offsets), max(offsets) + 1

@@ -1,0 +1,32 @@
+"""How scores become confidence, and how much confidence is enough."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import expit
+
+from rrnorm_core.arrays import Stored
+
+
+@dataclass(frozen=True)
+class Calibration(Stored):
+    """The defaults are those of a bundle with too few labels to calibrate on."""
+
+    rows: int = 0
+    """How many held-out rows it was measured on."""
+    slope: float = 1.0
+    intercept: float = 0.0
+    choose: float = 0.35
+    """A candidate this likely becomes a result."""
+    accept: float | None = None
+    """A result this likely is accepted. None: only the sure levels are."""
+    sure: dict[str, float] = field(default_factory=dict)
+    """The confidence of each sure level."""
+
+    def chances(self, logits: np.ndarray) -> np.ndarray:
+        """The probability that each candidate is right."""
+        return expit(self.slope * logits.astype(np.float64) + self.intercept)
+
+    def confidence(self, chance: float) -> float | None:
+        """What a result may claim."""
+        return round(chance, 4) if self.rows else None

@@ -1,0 +1,67 @@
+"""Which n-grams each recalled form shares with each query of its mention."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from rrnorm_core.recall import positions
+from rrnorm_core.recall.queries import Queries
+from rrnorm_core.recall.sparse import CHARACTERS, COLUMNS, row_of
+from rrnorm_core.recall.terms import TermIndex
+
+
+@dataclass(frozen=True)
+class Stock:
+    """The n-grams that each mention's queries have. Entry zero stands for any that they lack."""
+
+    _local: np.ndarray
+    _entries: np.ndarray
+    holders: np.ndarray
+    """Entry by slot: one where that query has the n-gram."""
+    typed_at: np.ndarray
+    """The positions of each entry in the mention as typed."""
+    replaced: np.ndarray
+    """For each query, the positions in its span whose characters it does not keep."""
+
+    @classmethod
+    def of(cls, queries: Queries) -> "Stock":
+        """Take stock of a batch."""
+        pooled, grams, typed = queries.pooled, queries.grams, queries.typed
+        used = np.unique(pooled.indices)
+        local = np.zeros(COLUMNS, np.int32)
+        local[used] = np.arange(1, len(used) + 1)
+        entries = np.zeros((pooled.shape[0], len(used) + 1), np.int32)
+        entries[row_of(pooled), local[pooled.indices]] = np.arange(1, pooled.nnz + 1)
+
+        query = row_of(grams)
+        entry = entries[queries.mention[query], local[grams.indices]]
+        holders = np.zeros((pooled.nnz + 1, queries.slot.max() + 1), np.float32)
+        holders[entry, queries.slot[query]] = 1
+
+        short = typed.length <= 2
+        at = positions.span(typed.position[short], (typed.position + typed.length)[short])
+        typed_entry = entries[typed.text[short], local[typed.column[short]]]
+        typed_at = positions.union(typed_entry, at, pooled.nnz + 1)
+        kept = positions.union(query, typed_at[entry], len(queries.texts))
+        return cls(local, entries, holders, typed_at, queries.span & ~kept)
+
+    def find(self, mention: np.ndarray, column: np.ndarray) -> np.ndarray:
+        """The entry for each mention and n-gram."""
+        return self._entries[mention, self._local[column]]
+
+    def cosines(
+        self, queries: Queries, mention: np.ndarray, grams: csr_matrix, index: TermIndex
+    ) -> np.ndarray:
+        """For forms with these n-grams: the cosine with each query of their mention, by slot."""
+        entry = self.find(mention[row_of(grams)], grams.indices)
+        shape = (len(mention), len(self.holders))
+        shared = csr_matrix((index.weight[grams.indices], entry, grams.indptr), shape) @ self.holders
+        shared *= queries.by_slot(queries.mass**-0.5)[mention]
+        shared *= ((grams @ index.weight) ** -0.5)[:, None]
+        return shared
+
+
+def single(grams: csr_matrix) -> np.ndarray:
+    """Which stored n-grams are single characters."""
+    return grams.indices < CHARACTERS

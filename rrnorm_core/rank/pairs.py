@@ -1,0 +1,93 @@
+"""Recall: the candidate terms of a batch, each through the form that fits best."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from rrnorm_core.rank.overlap import Stock
+from rrnorm_core.recall.memory import Memory, Recollection
+from rrnorm_core.recall.queries import Queries
+from rrnorm_core.recall.sparse import ranks, spread
+from rrnorm_core.recall.terms import TermIndex
+
+_REMEMBERED_FORMS = 4
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """One row for each mention and recalled term, ordered by both."""
+
+    queries: Queries
+    stock: Stock
+    recollection: Recollection
+    mention: np.ndarray
+    term: np.ndarray
+    form: np.ndarray
+    grams: csr_matrix
+    """The form's n-grams."""
+    cosines: np.ndarray
+    """Pair by slot."""
+    slot: np.ndarray
+    """The query that fits best."""
+
+    @classmethod
+    def recall(cls, queries: Queries, index: TermIndex, memory: Memory) -> "Pairs":
+        """Pool what the indexes, the memory and the sure levels propose."""
+        recollection = memory.recollect(queries)
+        mention, form = index.recall(queries)
+        owner, term = np.concatenate([memory.recall(queries, recollection), sure_terms(queries)], 1)
+        forms = np.minimum(np.diff(index.first_form)[term], _REMEMBERED_FORMS)
+        proposal, place = spread(forms)
+        mention = np.concatenate([mention, owner[proposal]])
+        form = np.concatenate([form, index.first_form[term[proposal]] + place])
+        mention, form = np.divmod(np.unique(mention * len(index.forms) + form), len(index.forms))
+        # A kept unknown label is a term only because some text had it. Out of fold, that text's
+        # own label would otherwise be a candidate that is always right.
+        exists = index.coded[index.term[form]] | (memory.term_counts[index.term[form]] > 0)
+        mention, form = mention[exists], form[exists]
+
+        stock = Stock.of(queries)
+        grams = index.grams[form]
+        cosines = stock.cosines(queries, mention, grams, index)
+        slot = cosines.argmax(axis=1)
+        pair = np.unique(mention * len(index) + index.term[form], return_inverse=True)[1]
+        best = np.flatnonzero(ranks(pair, cosines[np.arange(len(slot)), slot]) == 0)
+        return cls(
+            queries=queries,
+            stock=stock,
+            recollection=recollection,
+            mention=mention[best],
+            term=index.term[form[best]],
+            form=form[best],
+            grams=grams[best],
+            cosines=cosines[best],
+            slot=slot[best],
+        )
+
+    def __len__(self) -> int:
+        return len(self.term)
+
+    @property
+    def query(self) -> np.ndarray:
+        """The row of each pair's best query."""
+        return self.queries.first[self.mention] + self.slot
+
+    def locate(self, mention: np.ndarray, term: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of these mentions and terms are pairs, and the rows of those."""
+        keys, wanted = (self.mention << 32) + self.term, (mention << 32) + term
+        rows = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        found = keys[rows] == wanted
+        return found, rows[found]
+
+
+def sure_terms(queries: Queries) -> np.ndarray:
+    """Mentions (first row) and the terms that the sure levels found in them (second row)."""
+    found = [
+        (owner, term)
+        for owner, mention in enumerate(queries.mentions)
+        for reading in mention.readings
+        for equivalents in reading.terms
+        for term in equivalents
+    ]
+    return np.array(found, np.int64).reshape(-1, 2).T

@@ -1,0 +1,93 @@
+"""Recall and both rankers of the fast profile."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import vstack
+
+from rrnorm_core.arrays import Stored
+from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.rank.features import Features, describe
+from rrnorm_core.rank.network import Network
+from rrnorm_core.rank.pairs import Pairs
+from rrnorm_core.rank.rivals import finalists, rival_measures
+from rrnorm_core.recall.memory import Memory
+from rrnorm_core.recall.mentions import Mention
+from rrnorm_core.recall.queries import Queries
+from rrnorm_core.recall.terms import TermIndex
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+_CHUNK = 128
+
+
+def featurise(
+    mentions: Sequence[Mention], index: TermIndex, memory: Memory, labelled: bool
+) -> Iterator[Features]:
+    """Recall candidates and describe them, in chunks of mentions with about as many queries.
+
+    `labelled` becomes a measure, so that the rankers can tell real texts from synthetic ones.
+    """
+    order = np.argsort([len(mention.queries) for mention in mentions], kind="stable")
+    for at in range(0, len(order), _CHUNK):
+        chunk = order[at : at + _CHUNK]
+        pairs = Pairs.recall(Queries.of([mentions[n] for n in chunk], index.weight), index, memory)
+        if len(pairs):
+            found = describe(pairs, index, memory)
+            origin = np.full((len(pairs), 1), labelled, np.float32)
+            candidates = replace(found.candidates, mention=chunk[pairs.mention])
+            yield Features(candidates, np.hstack([found.measures, origin]), found.details)
+
+
+def join(parts: Sequence[Features]) -> Features:
+    """The parts' rows, end to end."""
+    return Features(
+        Candidates.join([part.candidates for part in parts]),
+        np.concatenate([part.measures for part in parts]),
+        vstack([part.details for part in parts], format="csr"),
+    )
+
+
+def second_look(
+    features: Features, logits: np.ndarray, index: TermIndex
+) -> tuple[np.ndarray, Candidates, np.ndarray]:
+    """After the first ranker: the finalists' rows, the finalists, and what the trees see."""
+    scored = replace(features.candidates, logit=logits)
+    rows = finalists(scored)
+    kept = scored[rows]
+    return rows, kept, np.hstack([features.measures[rows], rival_measures(kept, index)])
+
+
+@dataclass(frozen=True)
+class Ranker(Stored):
+    """A network scores every candidate; boosted trees correct the best, seeing their rivals."""
+
+    index: TermIndex
+    memory: Memory
+    network: Network
+    trees: str
+    labelled: bool
+
+    @cached_property
+    def _booster(self) -> "Booster":
+        from lightgbm import Booster  # Slow to import, and the sure levels often suffice.
+
+        return Booster(model_str=self.trees)
+
+    def rank(self, mentions: Sequence[Mention], threads: int = 0) -> Candidates:
+        """The best candidates of each mention, best first."""
+        parts, inputs = [], []
+        for features in featurise(mentions, self.index, self.memory, self.labelled):
+            logits = self.network.logits(features.measures, features.details)
+            _, kept, seen = second_look(features, logits, self.index)
+            parts.append(kept)
+            inputs.append(seen)
+        candidates = Candidates.join(parts)
+        if not parts:
+            return candidates
+        change = self._booster.predict(np.concatenate(inputs), raw_score=True, num_threads=threads)
+        return replace(candidates, logit=(candidates.logit + change).astype(np.float32)).best_first()

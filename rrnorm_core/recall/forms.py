@@ -1,0 +1,22 @@
+"""The spellings under which recall knows each term."""
+
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.forms import name_forms
+
+
+def term_forms(termbase: Termbase, knowledge: Knowledge) -> list[list[str]]:
+    """For each term: the forms of its name, then its aliases in the termbase and the lexicon."""
+    forms = [name_forms(name, knowledge) for name in termbase.names]
+    for alias, term in termbase.aliases.items():
+        forms[term].append(fold(alias))
+    synonyms: dict[str, list[str]] = {}
+    for row in knowledge.rows("aliases"):
+        group = [fold(name) for name in row]
+        for name in group:
+            synonyms.setdefault(name, []).extend(group)
+    for own in forms:
+        own += [synonym for form in own for synonym in synonyms.get(form, ())]
+    # A name that folds to nothing still needs a row in every index.
+    return [list(dict.fromkeys(filter(None, own))) or ["\0"] for own in forms]

@@ -1,0 +1,116 @@
+"""Builds a bundle."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rrnorm_core.bundle import MANIFEST, Manifest, write_manifest
+from rrnorm_core.choice import Chooser
+from rrnorm_core.coding.coder import Coder
+from rrnorm_core.decompose.recogniser import Recogniser
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.levels.reader import Reader
+from rrnorm_core.lexicon.lexicon import Lexicon
+from rrnorm_core.rank.calibration import Calibration
+from rrnorm_core.recall.forms import term_forms
+from rrnorm_core.recall.mentions import Decomposer
+from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.training.calibrating import calibrate
+from rrnorm_core.training.config import BuildConfig, Method
+from rrnorm_core.training.examples import training_set
+from rrnorm_core.training.fitting import fit_ranker
+from rrnorm_core.training.inputs import Inputs, read_inputs
+
+Report = Callable[[str], None]
+
+
+def build(
+    termbase: str | Path,
+    edition: str,
+    out: str | Path,
+    labels: str | Path | None = None,
+    config: BuildConfig | None = None,
+    report: Report = lambda step: None,
+) -> Manifest:
+    """Build a bundle at `out`, which appears, or replaces the bundle there, only once it is whole.
+
+    >>> build("国家临床版2.0.xlsx", "guolin-2.0", "bundles/guolin", labels="coded.csv")
+
+    `report` is told of each step. Trained neural models and LLM answers are kept in `<out>.work`,
+    so that the same call resumes after an interruption.
+    """
+    config, out = config or BuildConfig(), Path(out).resolve()
+    if out.exists() and not (out / MANIFEST).exists() and (out.is_file() or any(out.iterdir())):
+        raise RrnormError(f"{out} exists and is not a bundle. Choose a new or empty folder.")
+    report("Reading the files")
+    inputs = read_inputs(Path(termbase), edition, Path(labels) if labels else None, config)
+    report(f"{len(inputs.termbase):,} terms. {inputs.label_report or 'No labels.'}")
+    with _staged(out) as folder:
+        summary = _train(inputs, config, folder, out.with_name(f"{out.name}.work"), report)
+        settings = config.model_dump(mode="json", include=set(Method.model_fields))
+        return write_manifest(folder, edition, settings, summary)
+
+
+@contextmanager
+def _staged(out: Path) -> Iterator[Path]:
+    """A new folder that becomes `out` if all goes well."""
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=f".{out.name}.", dir=out.parent))
+    except OSError as error:
+        raise RrnormError(f"Cannot write to {out.parent}: {error.strerror}.") from None
+    try:
+        (scratch / "new").mkdir()
+        yield scratch / "new"
+        if out.exists():
+            out.rename(scratch / "old")
+        (scratch / "new").rename(out)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def _train(
+    inputs: Inputs, config: BuildConfig, folder: Path, work: Path, report: Report
+) -> dict[str, Any]:
+    """Fill the folder, and return what the manifest says of the build."""
+    termbase, knowledge = inputs.termbase, inputs.knowledge
+    answers = [None] * len(inputs.examples)
+    recogniser = Recogniser(knowledge)
+
+    report("Indexing the terms")
+    reader = Reader.build(termbase, knowledge)
+    index = TermIndex.build(termbase, term_forms(termbase, knowledge))
+    decomposer = Decomposer(
+        recogniser, Lexicon(knowledge), index.similarity, config.atoms, config.fact_threshold
+    )
+
+    report("Decomposing the training texts")
+    data, readings = training_set(inputs, reader, decomposer, answers, config, work)
+    ranker, candidates = fit_ranker(data, index, config.seed, report)
+    held_out = np.arange(data.labelled)
+
+    report("Calibrating")
+    chooser = Chooser(termbase, Coder(termbase, knowledge), Calibration(), ranker)
+    calibration, figures = calibrate(
+        chooser, data, readings, candidates, held_out, config.target_precision
+    )
+
+    termbase.save(folder / "termbase.json")
+    knowledge.save(folder / "knowledge")
+    reader.save(folder / "levels")
+    recogniser.save(folder / "recogniser")
+    ranker.save(folder / "ranker")
+    calibration.save(folder / "calibration")
+    if inputs.insurance:
+        inputs.insurance.save(folder / "insurance.json")
+    return {
+        "terms": len(termbase),
+        "labelled_rows": data.labelled,
+        "accept_threshold": calibration.accept,
+        "held_out": figures,
+    }

@@ -1,0 +1,114 @@
+"""Derives a calibration from candidates that were scored without their own labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_expit
+
+from rrnorm_core.choice import RANKER, Chooser
+from rrnorm_core.evaluation.figures import figures, predicts
+from rrnorm_core.levels.reader import Reading
+from rrnorm_core.rank.calibration import Calibration
+from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.results import Result
+from rrnorm_core.training.fitting import TrainingSet
+
+FEWEST_ROWS = 300
+"""With fewer held-out rows, a precision of 95% cannot be told from one of 90%."""
+_FEWEST_ACCEPTED = 60
+_LOWEST_THRESHOLD = 0.5
+
+
+def calibrate(
+    chooser: Chooser,
+    data: TrainingSet,
+    readings: Sequence[Sequence[Reading]],
+    candidates: Candidates,
+    held_out: np.ndarray,
+    target: float,
+) -> tuple[Calibration, dict[str, Any] | None]:
+    """The calibration from the held-out rows, and the figures that it gives on them."""
+    if len(held_out) < FEWEST_ROWS:
+        return chooser.calibration, None
+    rows = np.array([mention.row for mention in data.mentions])
+    chosen = np.isin(rows, held_out) & ~np.array([mention.settled for mention in data.mentions])
+    mentions = [data.mentions[n] for n in np.flatnonzero(chosen)]
+    candidates = candidates[chosen[candidates.mention]]
+    right, doubtful = data.judge(candidates)
+    golds = sum(len(data.examples[row].terms) for row in np.unique(rows[chosen]))
+    if right.sum() < _FEWEST_ACCEPTED:
+        return chooser.calibration, None
+    scale = fit_scale(candidates.logit[~doubtful], right[~doubtful], len(held_out), golds)
+    candidates = replace(candidates, mention=(np.cumsum(chosen) - 1)[candidates.mention])
+    names = chooser.termbase.names
+
+    def run(calibration: Calibration) -> list[tuple[set[str], list[Result]]]:
+        """Each held-out row's right names, and those of its results that labels can judge."""
+        found = replace(chooser, calibration=calibration).results(
+            readings[: data.labelled], mentions, candidates
+        )
+        judged = []
+        for row in held_out:
+            example = data.examples[row]
+            doubtful = {names[term] for term in example.doubtful}
+            results = [r for r in found[row] if predicts(r) and r.term not in doubtful]
+            judged.append(({names[term] for term in example.terms}, results))
+        return judged
+
+    trusting = run(replace(scale, accept=0))
+    calibration = fit_acceptance(
+        scale, [(r, r.term in gold) for gold, results in trusting for r in results], target
+    )
+    final = run(calibration)
+    accepted = [(gold, [r for r in found if r.status == "accepted"]) for gold, found in final]
+    return calibration, {
+        name: figures([(gold, {r.term or "" for r in results}) for gold, results in judged])
+        for name, judged in (("all", final), ("accepted", accepted))
+    }
+
+
+def fit_scale(logits: np.ndarray, right: np.ndarray, rows: int, golds: int) -> Calibration:
+    """Platt's scaling, and the threshold for choosing a term that gives the best F1."""
+
+    def loss(line: np.ndarray) -> float:
+        return -log_expit(np.where(right, 1, -1) * (line[0] * logits + line[1])).mean()
+
+    slope, intercept = minimize(loss, [1.0, 0.0], bounds=[(0.2, 5), (None, None)]).x
+    scale = Calibration(rows=rows, slope=float(slope), intercept=float(intercept))
+    order = np.argsort(-logits)
+    f1 = 2 * np.cumsum(right[order]) / (np.arange(1, len(order) + 1) + golds)
+    # For calibrated scores the best threshold is half the best F1, which is far steadier than
+    # reading it off the curve.
+    return replace(scale, choose=float(np.clip(f1.max() / 2, 0.2, 0.45)))
+
+
+def fit_acceptance(
+    scale: Calibration, judged: Sequence[tuple[Result, bool]], target: float
+) -> Calibration:
+    """The threshold that meets the target precision, and each sure level's confidence.
+
+    `judged` pairs each result with whether it is right, from a run that trusted every result.
+    """
+    sure = [(result, right) for result, right in judged if result.method != RANKER]
+    seen = Counter(result.method or "" for result, _ in sure)
+    wrong = Counter(result.method or "" for result, right in sure if not right)
+    confidence = {method: round(1 - wrong[method] / (n + 10), 4) for method, n in seen.items()}
+
+    accepted = [(result, right) for result, right in judged if result.status == "accepted"]
+    ranked = sorted(((r.confidence or 0, ok) for r, ok in accepted if r.method == RANKER), reverse=True)
+    certain = [right for result, right in accepted if result.method != RANKER]
+    chances = np.array([chance for chance, _ in ranked])
+    hits, count = np.cumsum([ok for _, ok in ranked]), np.arange(1, len(ranked) + 1)
+    # The ranker must meet the target by itself, by a standard error, so that it cannot hide
+    # behind the sure levels. Where those fall short, it must make up for them if it can.
+    alone = hits / count - np.sqrt(target * (1 - target) / count) >= target
+    alone &= (count >= _FEWEST_ACCEPTED) & (chances >= _LOWEST_THRESHOLD)
+    accept = None
+    if alone.any():
+        overall = np.where(alone, (hits + sum(certain)) / (count + len(certain)), 0)
+        accept = float(chances[np.flatnonzero(overall >= min(target, overall.max()))[-1]])
+    return replace(scale, accept=accept, sure=confidence)

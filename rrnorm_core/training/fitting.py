@@ -1,0 +1,150 @@
+"""Fits the ranker. Every model is scored, and every statistic is read, out of fold."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import lightgbm
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.rank.features import Features
+from rrnorm_core.rank.network import Network
+from rrnorm_core.rank.ranker import Ranker, featurise, join, second_look
+from rrnorm_core.recall.memory import Lesson, Memory
+from rrnorm_core.recall.mentions import Mention
+from rrnorm_core.recall.sparse import ranks
+from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.termbase.termbase import Example
+
+MEMORY_FOLDS, MODEL_FOLDS = 8, 4
+SYNTHETIC_WEIGHT = 0.5
+"""Beside real labels."""
+_CLOSE, _FAR_SHARE = 16, 0.3
+_TREES = 200
+_TREE_SETTINGS = {
+    "objective": "binary",
+    "learning_rate": 0.04,
+    "num_leaves": 31,
+    "min_data_in_leaf": 40,
+    "feature_fraction": 0.3,
+    "lambda_l2": 10,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Labelled examples, then synthetic ones, and the mentions of them all in the same order."""
+
+    examples: Sequence[Example]
+    labelled: int
+    """How many of the examples are real."""
+    mentions: Sequence[Mention]
+    pieces: Sequence[Sequence[Lesson]]
+    """For each mention of a real example, its atoms with the terms assigned to them."""
+
+    def folds(self) -> np.ndarray:
+        """Each mention's memory fold. Repeats of a text share one."""
+        hashes = [zlib.crc32(m.text.encode(errors="replace")) for m in self.mentions]
+        return np.array(hashes, np.int64) % MEMORY_FOLDS
+
+    def judge(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        """Which candidates are right, and which are too doubtful to learn from."""
+        rows = np.array([mention.row for mention in self.mentions], np.int64)
+        keys = (rows[candidates.mention] << 32) + candidates.term
+        examples = list(enumerate(self.examples))
+        right = [(row << 32) + term for row, example in examples for term in example.terms]
+        doubtful = [(row << 32) + term for row, example in examples for term in example.doubtful]
+        return np.isin(keys, right), np.isin(keys, doubtful)
+
+
+def fit_ranker(
+    data: TrainingSet, index: TermIndex, seed: int, report: Callable[[str], None]
+) -> tuple[Ranker, Candidates]:
+    """The ranker, and its out-of-fold candidates for the training mentions."""
+    report("Recalling candidates")
+    memory, features = _features(data, index)
+    right, doubtful = data.judge(features.candidates)
+    real = features.candidates.mention < len(data.pieces)
+    weight = (np.where(real, 1, SYNTHETIC_WEIGHT if data.labelled else 1) * ~doubtful).astype("f4")
+    fold = data.folds()[features.candidates.mention] % MODEL_FOLDS
+
+    report("Training the first ranker")
+    # Its products are too small to gain from threads, which would only wait for each other.
+    with threadpool_limits(1):
+        network, logits = _network(features, right, weight, fold, seed)
+
+    report("Training the second ranker")
+    rows, kept, seen = second_look(features, logits, index)
+    trees, logits = _trees(seen, kept.logit, right[rows], weight[rows], fold[rows], real[rows], seed)
+    ranker = Ranker(index, memory, network, trees, labelled=bool(data.labelled))
+    return ranker, replace(kept, logit=logits).best_first()
+
+
+def _features(data: TrainingSet, index: TermIndex) -> tuple[Memory, Features]:
+    real, folds = len(data.pieces), data.folds()
+
+    def remember(chosen: np.ndarray) -> Memory:
+        mentions = [data.mentions[n] for n in chosen]
+        wholes = [Lesson(mention.text, data.examples[mention.row].terms) for mention in mentions]
+        return Memory.fit(wholes, [piece for n in chosen for piece in data.pieces[n]], index)
+
+    def described(chosen: np.ndarray, memory: Memory, labelled: bool) -> list[Features]:
+        parts = featurise([data.mentions[n] for n in chosen], index, memory, labelled)
+        return [
+            replace(part, candidates=replace(part.candidates, mention=chosen[part.candidates.mention]))
+            for part in parts
+        ]
+
+    memory = remember(np.arange(real))
+    parts = described(np.arange(real, len(folds)), memory, labelled=False)
+    for fold in np.unique(folds[:real]):
+        inside = folds[:real] == fold
+        parts += described(np.flatnonzero(inside), remember(np.flatnonzero(~inside)), labelled=True)
+    return memory, join(parts)
+
+
+def _network(
+    features: Features, right: np.ndarray, weight: np.ndarray, fold: np.ndarray, seed: int
+) -> tuple[Network, np.ndarray]:
+    # Most candidates are plainly wrong: a share of those, weighted up, teaches as much as all.
+    close = right | (ranks(features.candidates.mention, features.measures[:, 0]) < _CLOSE)
+    sampled = (close | (np.random.default_rng(seed).random(len(right)) < _FAR_SHARE)) & (weight > 0)
+    weight = np.where(close, weight, weight / _FAR_SHARE)
+
+    def fit(rows: np.ndarray) -> Network:
+        part = features[np.flatnonzero(rows)]
+        return Network.fit(part.measures, part.details, right[rows].astype("f4"), weight[rows], seed)
+
+    logits = np.zeros(len(right), np.float32)
+    for number in range(MODEL_FOLDS):
+        rows = np.flatnonzero(fold == number)
+        held = features[rows]
+        logits[rows] = fit(sampled & (fold != number)).logits(held.measures, held.details)
+    return fit(sampled), logits
+
+
+def _trees(
+    seen: np.ndarray,
+    first: np.ndarray,
+    right: np.ndarray,
+    weight: np.ndarray,
+    fold: np.ndarray,
+    real: np.ndarray,
+    seed: int,
+) -> tuple[str, np.ndarray]:
+    """Trees that correct the first ranker's logits, and the corrected ones, out of fold."""
+    settings = {**_TREE_SETTINGS, "seed": seed}
+    everything = lightgbm.Dataset(seen, right, weight=weight, init_score=first, params=settings)
+    logits = first.copy()
+    for number in np.unique(fold[real]):
+        held = fold == number
+        booster = lightgbm.train(settings, everything.subset(np.flatnonzero(~held).tolist()), _TREES)
+        logits[held] += booster.predict(seen[held], raw_score=True, num_threads=1)
+    return lightgbm.train(settings, everything, _TREES).model_to_string(), logits

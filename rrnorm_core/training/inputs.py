@@ -1,0 +1,65 @@
+"""Reads and checks everything that a build starts from, before anything is trained."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rrnorm_core.coding.insurance import Insurance
+from rrnorm_core.errors import RrnormError, require_extra
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.results import TEXT_LIMIT
+from rrnorm_core.termbase.labels import LabelReport, place_labels, read_labels
+from rrnorm_core.termbase.local import add_local
+from rrnorm_core.termbase.reading import read_termbase
+from rrnorm_core.termbase.termbase import Example, Termbase
+from rrnorm_core.training.config import BuildConfig
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The user's files, read."""
+
+    termbase: Termbase
+    knowledge: Knowledge
+    insurance: Insurance | None
+    examples: list[Example]
+    label_report: LabelReport | None
+
+
+def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConfig) -> Inputs:
+    """Read the termbase, the labels and the other files that the configuration names."""
+    _check(edition, labels, config)
+    columns = config.columns
+    termbase = read_termbase(path, edition, code_column=columns.code, name_column=columns.name)
+    if config.local_terms:
+        termbase = add_local(termbase, config.local_terms)
+    insurance = None
+    if config.crosswalk or config.grey_list:
+        insurance = Insurance.read(config.crosswalk, config.grey_list, termbase)
+    knowledge = Knowledge.shipped(extra=config.knowledge)
+    if not labels:
+        return Inputs(termbase, knowledge, insurance, [], None)
+    rows = read_labels(labels, text_column=columns.text, label_column=columns.label)
+    source = read_termbase(config.labels_termbase, "labels") if config.labels_termbase else None
+    termbase, examples, report = place_labels(
+        rows, termbase, source=source, keep_unknown=config.keep_unknown_labels
+    )
+    if not any(example.terms for example in examples):
+        raise RrnormError(
+            f"No label in {labels} is a name or code of {path}. If they were written in another "
+            "edition, name its table with --labels-termbase."
+        )
+    usable = [example for example in examples if len(example.text) < TEXT_LIMIT]
+    return Inputs(termbase, knowledge, insurance, usable, report)
+
+
+def _check(edition: str, labels: Path | None, config: BuildConfig) -> None:
+    if not edition.strip():
+        raise RrnormError("The edition needs a name: a code means nothing without one.")
+    if config.labels_termbase and not labels:
+        raise RrnormError("--labels-termbase names the edition of --labels, which is not given.")
+    if config.knowledge and not any(config.knowledge.glob("*.tsv")):
+        raise RrnormError(f"{config.knowledge} is not a folder of .tsv knowledge tables.")
+    if not config.llm and (config.knowledge_enhancement or config.atomic_sampling == "llm"):
+        raise RrnormError("knowledge_enhancement and `atomic_sampling: llm` need an `llm` section.")
+    if config.profile == "full":
+        require_extra("neural")
