@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.coder import RANKER, Coder
 from rrnorm_core.levels.reader import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
@@ -13,7 +13,6 @@ from rrnorm_core.recall.mentions import Mention
 from rrnorm_core.results import Alternative, Match, Result, Suspected
 from rrnorm_core.termbase.termbase import Termbase
 
-RANKER = "ranker"
 ALTERNATIVES = 4
 BEST_GUESS = 0.5
 """Where nothing else explains a segment, this share of the usual threshold is enough."""
@@ -173,7 +172,7 @@ class Chooser:
             alternatives=tuple(
                 Alternative(
                     self.termbase.names[option.term],
-                    self.coder.code(option.term),
+                    self.coder.hierarchy.choices(option.term)[0].code,
                     self.calibration.confidence(option.chance),
                 )
                 for option in nearest

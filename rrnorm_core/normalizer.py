@@ -125,7 +125,9 @@ class Normalizer:
             settings["fact_threshold"],
         )
 
-    def _batch(self, texts: list[str], answers: Answers, suspected: Suspected) -> list[list[Result]]:
+    def _batch(
+        self, texts: list[str], answers: Answers, suspected: Suspected
+    ) -> list[list[Result]]:
         readable = [text if len(text) < TEXT_LIMIT else "" for text in texts]
         chooser = Chooser(self.termbase, self.coder, self.calibration, self.ranker)
         found = chooser.results(*self.analyse(readable, answers), suspected)

@@ -61,7 +61,9 @@ def _similarities(pairs: Pairs, index: TermIndex) -> Columns:
     yield best > 0.999
     rows, slots = np.nonzero(cosines)
     values, query = cosines[rows, slots], queries.first[pairs.mention[rows]] + slots
-    by_source = group_max(queries.source[query] * len(pairs) + rows, values, len(SOURCES) * len(pairs))
+    by_source = group_max(
+        queries.source[query] * len(pairs) + rows, values, len(SOURCES) * len(pairs)
+    )
     yield from by_source.reshape(len(SOURCES), -1)
     leader = group_max(query, values, len(queries.texts))
     yield leader[pairs.query]

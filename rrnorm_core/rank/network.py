@@ -80,7 +80,9 @@ class Network(Stored):
             )
             pace = min(1, 2 * (1 - step / len(batches)) + 0.02)
             rate = np.float32(_RATE * pace * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step))
-            for layer, gradient, mean, square in zip(layers, gradients, means, squares, strict=True):
+            for layer, gradient, mean, square in zip(
+                layers, gradients, means, squares, strict=True
+            ):
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient * gradient - square)
                 layer -= rate * (mean / (np.sqrt(square) + 1e-6) + _DECAY * layer)

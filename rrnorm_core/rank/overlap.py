@@ -56,7 +56,9 @@ class Stock:
         """For forms with these n-grams: the cosine with each query of their mention, by slot."""
         entry = self.find(mention[row_of(grams)], grams.indices)
         shape = (len(mention), len(self.holders))
-        shared = csr_matrix((index.weight[grams.indices], entry, grams.indptr), shape) @ self.holders
+        shared = (
+            csr_matrix((index.weight[grams.indices], entry, grams.indptr), shape) @ self.holders
+        )
         shared *= queries.by_slot(queries.mass**-0.5)[mention]
         shared *= ((grams @ index.weight) ** -0.5)[:, None]
         return shared

@@ -78,6 +78,15 @@ class Ranker(Stored):
 
         return Booster(model_str=self.trees)
 
+    def recalled(self, mentions: Sequence[Mention]) -> Candidates:
+        """Every candidate, best first by the first ranker alone."""
+        return Candidates.join(
+            [
+                replace(part.candidates, logit=self.network.logits(part.measures, part.details))
+                for part in featurise(mentions, self.index, self.memory, self.labelled)
+            ]
+        ).best_first()
+
     def rank(self, mentions: Sequence[Mention], threads: int = 0) -> Candidates:
         """The best candidates of each mention, best first."""
         parts, inputs = [], []
@@ -90,4 +99,6 @@ class Ranker(Stored):
         if not parts:
             return candidates
         change = self._booster.predict(np.concatenate(inputs), raw_score=True, num_threads=threads)
-        return replace(candidates, logit=(candidates.logit + change).astype(np.float32)).best_first()
+        return replace(
+            candidates, logit=(candidates.logit + change).astype(np.float32)
+        ).best_first()

@@ -128,7 +128,8 @@ class Decomposer:
         local = iter(self.recogniser.recognise(unanswered))
         components = [
             self.recogniser.complete(mention.text, _projected(answer, mention))
-            if answer else next(local)
+            if answer
+            else next(local)
             for mention, answer in zip(mentions, given, strict=True)
         ]
         checked = self._atoms(mentions, components)

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
-from rrnorm_core.choice import RANKER, Chooser
+from rrnorm_core.choice import Chooser
+from rrnorm_core.coding.coder import RANKER
 from rrnorm_core.evaluation.figures import figures, predicts
 from rrnorm_core.levels.reader import Reading
 from rrnorm_core.rank.calibration import Calibration
@@ -99,7 +100,9 @@ def fit_acceptance(
     confidence = {method: round(1 - wrong[method] / (n + 10), 4) for method, n in seen.items()}
 
     accepted = [(result, right) for result, right in judged if result.status == "accepted"]
-    ranked = sorted(((r.confidence or 0, ok) for r, ok in accepted if r.method == RANKER), reverse=True)
+    ranked = sorted(
+        ((r.confidence or 0, ok) for r, ok in accepted if r.method == RANKER), reverse=True
+    )
     certain = [right for result, right in accepted if result.method != RANKER]
     chances = np.array([chance for chance, _ in ranked])
     hits, count = np.cumsum([ok for _, ok in ranked]), np.arange(1, len(ranked) + 1)

@@ -82,7 +82,9 @@ def fit_ranker(
 
     report("Training the second ranker")
     rows, kept, seen = second_look(features, logits, index)
-    trees, logits = _trees(seen, kept.logit, right[rows], weight[rows], fold[rows], real[rows], seed)
+    trees, logits = _trees(
+        seen, kept.logit, right[rows], weight[rows], fold[rows], real[rows], seed
+    )
     ranker = Ranker(index, memory, network, trees, labelled=bool(data.labelled))
     return ranker, replace(kept, logit=logits).best_first()
 
@@ -98,7 +100,9 @@ def _features(data: TrainingSet, index: TermIndex) -> tuple[Memory, Features]:
     def described(chosen: np.ndarray, memory: Memory, labelled: bool) -> list[Features]:
         parts = featurise([data.mentions[n] for n in chosen], index, memory, labelled)
         return [
-            replace(part, candidates=replace(part.candidates, mention=chosen[part.candidates.mention]))
+            replace(
+                part, candidates=replace(part.candidates, mention=chosen[part.candidates.mention])
+            )
             for part in parts
         ]
 
@@ -120,7 +124,9 @@ def _network(
 
     def fit(rows: np.ndarray) -> Network:
         part = features[np.flatnonzero(rows)]
-        return Network.fit(part.measures, part.details, right[rows].astype("f4"), weight[rows], seed)
+        return Network.fit(
+            part.measures, part.details, right[rows].astype("f4"), weight[rows], seed
+        )
 
     logits = np.zeros(len(right), np.float32)
     for number in range(MODEL_FOLDS):
@@ -145,6 +151,8 @@ def _trees(
     logits = first.copy()
     for number in np.unique(fold[real]):
         held = fold == number
-        booster = lightgbm.train(settings, everything.subset(np.flatnonzero(~held).tolist()), _TREES)
+        booster = lightgbm.train(
+            settings, everything.subset(np.flatnonzero(~held).tolist()), _TREES
+        )
         logits[held] += booster.predict(seen[held], raw_score=True, num_threads=1)
     return lightgbm.train(settings, everything, _TREES).model_to_string(), logits

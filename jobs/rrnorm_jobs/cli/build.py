@@ -1,0 +1,71 @@
+"""`rrnorm build`."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rrnorm_jobs.cli.options import FILE, PATH, column_option
+
+
+@click.command()
+@click.option("--termbase", type=FILE, required=True, help="The code table.")
+@click.option("--edition", required=True, help="A name for the table's edition, kept in results.")
+@click.option("--out", type=PATH, required=True, help="The bundle's folder.")
+@click.option("--labels", type=FILE, help="Past texts with their terms or codes.")
+@click.option("--labels-termbase", type=FILE, help="The edition that the labels were written in.")
+@click.option(
+    "--keep-unknown-labels",
+    is_flag=True,
+    default=None,
+    help="Keep labels that the table lacks, as terms with no code.",
+)
+@click.option("--profile", type=click.Choice(["fast", "full"]), help="[default: fast]")
+@click.option("--target-precision", type=float, help="Of accepted results.  [default: 0.95]")
+@click.option("--local-terms", type=FILE, help="The hospital's own terms and aliases.")
+@click.option("--knowledge", type=PATH, help="A folder of tables that extend the shipped ones.")
+@click.option("--crosswalk", type=FILE, help="This edition's codes with their insurance codes.")
+@click.option("--grey-list", type=FILE, help="The insurer's grey codes.")
+@click.option("--config", type=FILE, help="YAML with further settings. Options override it.")
+@column_option("code")
+@column_option("name")
+@column_option("text")
+@column_option("label")
+def build(
+    termbase: Path,
+    edition: str,
+    out: Path,
+    labels: Path | None,
+    config: Path | None,
+    **options: Any,
+) -> None:
+    """Build a bundle from a code table, with or without labels."""
+    from rrnorm_core.training.build import build as build_bundle
+    from rrnorm_core.training.config import BuildConfig
+
+    settings = (BuildConfig.load(config) if config else BuildConfig()).model_dump()
+    for name, value in options.items():
+        if value is not None:
+            section = settings["columns"] if name.endswith("_column") else settings
+            section[name.removesuffix("_column")] = value
+    started = time.monotonic()
+
+    def report(step: str) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - started), 60)
+        click.echo(f"[{minutes:02}:{seconds:02}] {step}", err=True)
+
+    manifest = build_bundle(termbase, edition, out, labels, BuildConfig.parse(settings), report)
+    report("Done")
+    click.echo(f"Built {out} (bundle {manifest.bundle_id}).")
+    if held_out := manifest.summary["held_out"]:
+        every, accepted = held_out["all"], held_out["accepted"]
+        click.echo(
+            f"On {every['rows']:,} held-out rows: F1 {every['f1']}. Accepted results have "
+            f"precision {accepted['precision']} and recall {accepted['recall']}."
+        )
+    if manifest.summary["accept_threshold"] is None:
+        click.echo(
+            "There are too few labels to show that the ranker meets the target precision, so only "
+            "the sure levels are accepted. The ranker's results go to review."
+        )
