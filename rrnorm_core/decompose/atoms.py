@@ -16,6 +16,7 @@ _MOST_SITES = 6
 _MOST_MODIFIERS = 4
 _MOST_SHARERS = 4
 _FULL_STOP = re.compile(r"[;；。\n]")
+_GRADE = re.compile(r"[\divx]+[a-c]?\d?[级期]", re.IGNORECASE)
 
 _Parts = list[Component]
 
@@ -53,13 +54,17 @@ def atoms(text: str, components: Sequence[Component]) -> list[Atom]:
         if component.kind == "separator":
             word = text[component.start : component.end]
             combiner.separate(bool(PUNCTUATION.search(word)), bool(_FULL_STOP.search(word)))
+        elif component.kind == "modifier" and _GRADE.fullmatch(
+            text, component.start, component.end
+        ):
+            combiner.add_grade(component)
         elif component.kind != "invalid":
             combiner.add(component)
     combiner.separate(True, True)
     distinct: dict[str, Atom] = {}
     for parts in combiner.phrases:
         phrase = _spell(text, parts)
-        if phrase not in distinct:
+        if phrase and phrase not in distinct:
             distinct[phrase] = Atom(
                 phrase, min(part.start for part in parts), max(part.end for part in parts)
             )
@@ -94,7 +99,7 @@ class _Combiner:
             return
         prefixes = _prefixes(self._waiting)
         if self._has_site():
-            self._shared = [[p for p in prefix if p.kind == "site"] for prefix in prefixes]
+            self._shared = [_up_to_site(prefix) for prefix in prefixes]
             self._sharers = 0
         elif (self._linked or component.kind == "operation") and self._sharers < _MOST_SHARERS:
             prefixes = [sites + prefixes[0] for sites in self._shared] + prefixes
@@ -104,6 +109,13 @@ class _Combiner:
         self._latest = [[*prefix, component] for prefix in prefixes]
         self.phrases += self._latest
         self._waiting, self._linked = [], False
+
+    def add_grade(self, grade: Component) -> None:
+        # Unlike other modifiers, the 3级 in 高血压3级冠心病 belongs to the head before it.
+        follows_head = self._latest and not self._waiting and not self._linked
+        self._waiting.append(grade)
+        if follows_head:
+            self._settle()
 
     def separate(self, punctuation: bool, full_stop: bool) -> None:
         # In 肝、肺转移 and 急、慢性胃炎 the head is still to come.
@@ -147,6 +159,11 @@ def _prefixes(waiting: _Parts) -> list[_Parts]:
     return [sorted(choice + modifiers, key=lambda part: part.start) for choice in choices]
 
 
+def _up_to_site(prefix: _Parts) -> _Parts:
+    """What a later head can borrow: 左膝 from 左膝重度."""
+    return prefix[: max(i for i, part in enumerate(prefix) if part.kind == "site") + 1]
+
+
 def _with_punctuation(text: str, components: Sequence[Component]) -> Iterator[Component]:
     """The components, and as separators the punctuation that an answer left out."""
     position = 0
@@ -162,4 +179,4 @@ def _spell(text: str, parts: _Parts) -> str:
     for part in parts:
         spaced = phrase and text[part.start - 1 : part.start] == " " and phrase[-1].isascii()
         phrase += " " * bool(spaced) + text[part.start : part.end]
-    return phrase
+    return " ".join(phrase.split())

@@ -15,6 +15,12 @@ WORD_TABLES: dict[Kind, str] = {
     "separator": "separators",
 }
 """The table for each kind. A word in two of them takes the later kind."""
+_RULE_TABLES: tuple[tuple[Kind, str], ...] = (
+    ("modifier", "site_sides"),
+    ("modifier", "site_positions"),
+    ("disease", "tumours"),
+)
+"""Tables of the lexicon's rules whose first column is also of one kind."""
 
 _Span = tuple[int, int, Kind | None]
 
@@ -25,7 +31,7 @@ class Dictionary:
     def __init__(self, knowledge: Knowledge) -> None:
         kinds: dict[str, Kind | None] = {
             fold(row[0]): kind
-            for kind, table in WORD_TABLES.items()
+            for kind, table in (*_RULE_TABLES, *WORD_TABLES.items())
             for row in knowledge.rows(table)
         }
         for row in knowledge.rows("separators"):
@@ -35,7 +41,7 @@ class Dictionary:
             if kind := kinds.get(fold(standard)):
                 for word in others:
                     kinds.setdefault(fold(word), kind)
-        kinds |= dict.fromkeys("()[]{} ", "invalid")
+        kinds |= dict.fromkeys("()[]{}", "invalid")
         self._words = ahocorasick.Automaton()
         for word, kind in kinds.items():
             if word:
@@ -69,9 +75,12 @@ class Dictionary:
         link = best[-1][1]
         while link:
             first, stop, kind, link = link
-            if kind:
+            # Between unknown characters, a lone 足 is more likely part of 不足 than a foot.
+            after_unknown = first > (link[1] if link else start)
+            before_word = stop == end and spans
+            if kind and (stop - first > 1 or kind != "site" or before_word or not after_unknown):
                 if stop < end:
-                    spans.append((stop, end, None))
+                    spans.append((stop, end, "invalid" if text[stop:end] == " " else None))
                 spans.append((first, stop, kind))
                 end = first
         if start < end:

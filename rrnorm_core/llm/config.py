@@ -2,10 +2,9 @@
 
 import os
 import re
-from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, JsonValue, field_validator
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.settings import Settings
@@ -31,7 +30,7 @@ class LlmConfig(Settings):
     """The run's spending cap, prompts and answers together."""
     answer_tokens: int = Field(default=2048, gt=0)
     """The longest single answer, thinking included."""
-    extra_body: dict[str, Any] = Field(default_factory=dict, repr=False)
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict, repr=False)
     """Further request fields. A null removes one of ours, such as `response_format`."""
 
     @field_validator("base_url", "proxy")
@@ -52,7 +51,7 @@ class LlmConfig(Settings):
 
     @field_validator("extra_body")
     @classmethod
-    def _keeps_the_request(cls, body: dict[str, Any]) -> dict[str, Any]:
+    def _keeps_the_request(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if body.keys() & {"messages", "model", "stream"}:
             raise ValueError("messages, model and stream cannot be set here")
         return body

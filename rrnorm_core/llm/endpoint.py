@@ -26,10 +26,11 @@ _BAD_KEY = re.compile(r"invalid.api.key|api.key.not.valid|incorrect api key")
 _BAD_MODEL = re.compile(r"model.not.(?:found|exist)|invalid.model")
 _OPTIONAL_FIELDS = {
     "response_format": r"response_format|json_object|json mode",
-    "temperature": "temperature",
-    "seed": "seed",
     "max_tokens": "max_tokens",
+    "seed": "seed",
+    "temperature": "temperature",
 }
+"""Our fields that a server may refuse, and how it names them. The least missed goes first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +137,10 @@ class Endpoint:
                     if time.monotonic() > deadline:
                         return Outcome("timeout", tokens=None)
         except openai.APIStatusError as error:
-            return self._refusal(error.status_code, error.body, error.response.headers, fields)
+            # A text that the server quotes back must not be read as the server's own words.
+            said = json.dumps(error.body, ensure_ascii=False)
+            said = said.replace(messages[-1]["content"], "").lower()
+            return self._refusal(error.status_code, said, error.response.headers, fields)
         except (openai.APITimeoutError, httpx2.TimeoutException):
             return Outcome("timeout", tokens=None)
         except (openai.APIError, httpx2.HTTPError):
@@ -148,9 +152,8 @@ class Endpoint:
         self._sdk.close()
 
     def _refusal(
-        self, status: int, body: object, headers: Mapping[str, str], sent: dict[str, Any]
+        self, status: int, said: str, headers: Mapping[str, str], sent: dict[str, Any]
     ) -> Outcome:
-        said = json.dumps(body, ensure_ascii=False).lower()
         wait = _retry_after(headers)
         if status >= 500 or status in (408, 409):
             return Outcome("server_error", retry_after=wait)
@@ -176,10 +179,11 @@ class Endpoint:
         with self._lock:
             if self._fields is not sent:
                 return True
-            named = {name for name, sign in _OPTIONAL_FIELDS.items() if re.search(sign, said)}
-            dropped = (named & sent.keys()) - self._config.extra_body.keys()
-            fields = {name: value for name, value in sent.items() if name not in dropped}
-            if "max_tokens" in dropped and re.search("use .?max_completion_tokens", said):
+            ours = sent.keys() - self._config.extra_body.keys()
+            named = (name for name, sign in _OPTIONAL_FIELDS.items() if re.search(sign, said))
+            dropped = next((name for name in named if name in ours), None)
+            fields = {name: value for name, value in sent.items() if name != dropped}
+            if dropped == "max_tokens" and re.search("use .?max_completion_tokens", said):
                 fields["max_completion_tokens"] = sent["max_tokens"]
             if "enable_thinking" in said:
                 fields.setdefault("enable_thinking", False)

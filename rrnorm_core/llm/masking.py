@@ -16,7 +16,8 @@ _CUE = (
 _PRIVATE = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"(?:{_CUE})[\s:#=.()为是]{{0,4}}(?P<secret>[a-z+]{{0,6}}-?\d[a-z\d]*(?:[-/]\d{{2,}})*)",
+        rf"(?:{_CUE})[\s:#=.()为是]{{0,4}}"
+        r"(?P<secret>[a-z+]{0,6}-?\d(?:[a-z]{0,2}\d|[-/]\d\d)*)",
         r"(?<!\d)(?P<secret>\d{17}x|\d{10,})",
         r"(?<!\d)(?P<secret>\d{6}[ -]\d{4}[ -]?\d{2}[ -]?\d{2}[ -]?\d{3}[\dx])(?!\d)",
         r"(?<!\d)(?P<secret>\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{1,3}x?)?)(?!\d)",
@@ -32,7 +33,7 @@ _CLINICAL_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _CLINICAL_AFTER = re.compile(
-    r" ?(?:/[\dumμld]|(?:m?iu|u|[mnpuμ]?g|ml|[mnpuμ]?mol|copies|cps|cfu)(?![a-z])"
+    r" ?(?:/[umμld]|/\d(?!\d)|(?:m?iu|u|[mnpuμ]?g|ml|[mnpuμ]?mol|copies|cps|cfu)(?![a-z])"
     r"|拷贝|单位|个|肋|椎)",
     re.IGNORECASE,
 )
