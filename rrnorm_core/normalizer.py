@@ -56,7 +56,9 @@ class Normalizer:
             require_extra("neural")
             from rrnorm_core.neural import stage
 
-            self.neural = stage.NeuralStage.load(folder / "neural", self.termbase, device, threads)
+            self.neural = stage.NeuralStage.load(
+                folder / "neural", self.ranker.index, device, threads
+            )
 
     @classmethod
     def load(

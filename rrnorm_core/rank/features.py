@@ -113,7 +113,7 @@ class _Shared:
         return np.where(through_rewrite, typed | pairs.stock.replaced[pairs.query], typed)
 
     def coverage(self) -> Columns:
-        """How much of the form the mention has, how much of the query the form has, what is left."""
+        """How much of the form the mention has, and how much of the query is left over."""
         pairs, index = self._pairs, self._index
         weight = index.weight[pairs.grams.indices]
         characters, couples = weight * self._single, weight * ~self._single

@@ -1,7 +1,7 @@
 """The first ranker: a small network over a pair's measures and its n-gram details.
 
 It is written on numpy because the fast profile has no torch. Unlike trees, it can learn that one
-unexplained character is harmless (症) and another fatal (良), and it scores a pair in a microsecond.
+unexplained character is harmless (症) and another fatal (良), and it is far quicker for each pair.
 """
 
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ from rrnorm_core.arrays import Stored
 from rrnorm_core.rank.features import DETAIL_COLUMNS
 
 _WIDE, _NARROW, _DETAIL = 96, 32, 32
-_BATCH, _RATE, _DETAIL_RATE, _DROPOUT, _DECAY = 512, 3e-3, 0.03, 0.3, 0.05
-_FEWEST_STEPS, _FEWEST_USES = 600, 4
+_BATCH, _RATE, _DETAIL_RATE, _DROPOUT, _DECAY = 512, 3e-3, 0.02, 0.6, 0.05
+_FEWEST_STEPS, _FEWEST_USES = 600, 10
 
 
 @dataclass(frozen=True)

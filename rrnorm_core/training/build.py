@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ import numpy as np
 from rrnorm_core.bundle import MANIFEST, Manifest, write_manifest
 from rrnorm_core.choice import Chooser
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.levels.reader import Reader
 from rrnorm_core.lexicon.lexicon import Lexicon
+from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.recall.forms import term_forms
 from rrnorm_core.recall.mentions import Decomposer
@@ -25,6 +25,7 @@ from rrnorm_core.training.config import BuildConfig, Method
 from rrnorm_core.training.examples import training_set
 from rrnorm_core.training.fitting import fit_ranker
 from rrnorm_core.training.inputs import Inputs, read_inputs
+from rrnorm_core.training.teaching import Teacher, taught_knowledge, taught_recogniser
 
 Report = Callable[[str], None]
 
@@ -50,8 +51,10 @@ def build(
     report("Reading the files")
     inputs = read_inputs(Path(termbase), edition, Path(labels) if labels else None, config)
     report(f"{len(inputs.termbase):,} terms. {inputs.label_report or 'No labels.'}")
-    with _staged(out) as folder:
-        summary = _train(inputs, config, folder, out.with_name(f"{out.name}.work"), report)
+    work = out.with_name(f"{out.name}.work")
+    with LlmClient(config.llm) if config.llm else nullcontext() as client, _staged(out) as folder:
+        teacher = Teacher(client, work / "llm") if client else None
+        summary = _train(inputs, config, teacher, folder, work, report)
         settings = config.model_dump(mode="json", include=set(Method.model_fields))
         return write_manifest(folder, edition, settings, summary)
 
@@ -75,12 +78,17 @@ def _staged(out: Path) -> Iterator[Path]:
 
 
 def _train(
-    inputs: Inputs, config: BuildConfig, folder: Path, work: Path, report: Report
+    inputs: Inputs,
+    config: BuildConfig,
+    teacher: Teacher | None,
+    folder: Path,
+    work: Path,
+    report: Report,
 ) -> dict[str, Any]:
     """Fill the folder, and return what the manifest says of the build."""
-    termbase, knowledge = inputs.termbase, inputs.knowledge
-    answers = [None] * len(inputs.examples)
-    recogniser = Recogniser(knowledge)
+    termbase = inputs.termbase
+    knowledge = taught_knowledge(inputs, config, teacher, folder / "knowledge", report)
+    recogniser = taught_recogniser(inputs, config, teacher, knowledge, report)
 
     report("Indexing the terms")
     reader = Reader.build(termbase, knowledge)
@@ -90,9 +98,15 @@ def _train(
     )
 
     report("Decomposing the training texts")
-    data, readings = training_set(inputs, reader, decomposer, answers, config, work)
+    data, readings = training_set(inputs, reader, decomposer, config, teacher)
     ranker, candidates = fit_ranker(data, index, config.seed, report)
     held_out = np.arange(data.labelled)
+    if config.profile == "full":
+        from rrnorm_core.neural.training import NeuralTrainer
+
+        candidates, held_out = NeuralTrainer(
+            data, candidates, index, recogniser, config.neural, config.seed, work, report
+        ).train(folder / "neural")
 
     report("Calibrating")
     chooser = Chooser(termbase, Coder(termbase, knowledge), Calibration(), ranker)
@@ -101,7 +115,6 @@ def _train(
     )
 
     termbase.save(folder / "termbase.json")
-    knowledge.save(folder / "knowledge")
     reader.save(folder / "levels")
     recogniser.save(folder / "recogniser")
     ranker.save(folder / "ranker")

@@ -55,4 +55,4 @@ class BuildConfig(Method, Sources):
     """Everything that `rrnorm build --config` can set."""
 
     llm: LlmConfig | None = None
-    """With an endpoint, the labelled texts are sent to it for their components."""
+    """With an endpoint, the labelled texts are sent to it, and the local recogniser learns."""

@@ -1,16 +1,17 @@
 """Prepares what the rankers learn from: real and synthetic examples, decomposed."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
+from rrnorm_core.decompose.sampling import Sample, assign_atoms
 from rrnorm_core.levels.reader import Reader, Reading
+from rrnorm_core.lexicon.lexicon import Lexicon
 from rrnorm_core.recall.memory import Lesson
-from rrnorm_core.recall.mentions import ATOM, SEGMENT, Answers, Decomposer, Mention, gather
-from rrnorm_core.termbase.termbase import Example
+from rrnorm_core.recall.mentions import ATOM, SEGMENT, Decomposer, Mention, gather
 from rrnorm_core.training.config import BuildConfig
 from rrnorm_core.training.fitting import TrainingSet
 from rrnorm_core.training.inputs import Inputs
 from rrnorm_core.training.synthesis import synthesise
+from rrnorm_core.training.teaching import Teacher
 
 _MOST_SYNTHETIC, _FEWEST_SYNTHETIC = 10_000, 2_000
 
@@ -19,39 +20,57 @@ def training_set(
     inputs: Inputs,
     reader: Reader,
     decomposer: Decomposer,
-    answers: Answers,
     config: BuildConfig,
-    work: Path,
+    teacher: Teacher | None,
 ) -> tuple[TrainingSet, list[list[Reading]]]:
-    """The training set and its readings. `answers` has the LLM's components for the real texts."""
+    """The training set, and the readings of its texts."""
     real = inputs.examples
     count = config.synthetic_examples
     if count is None:
-        most = min(_MOST_SYNTHETIC, max(_FEWEST_SYNTHETIC, 4 * len(inputs.termbase)))
+        most = min(_MOST_SYNTHETIC, 4 * len(inputs.termbase))
         count = max(most - 2 * len(real), _FEWEST_SYNTHETIC)
     examples = [*real, *synthesise(inputs.termbase, inputs.knowledge, count, config.seed)]
     readings = [reader.read(example.text) for example in examples]
     # Labels leave out what is denied or a relative's, however well a term names it.
-    mentions = [
-        mention
-        for row, found in enumerate(readings)
-        for mention in gather(row, found)
-        if mention.assertion not in ("negated", "family")
-    ]
-    mentions = decomposer.decompose(mentions, [*answers, *[None] * (len(examples) - len(real))])
+    mentions = decomposer.decompose(
+        [
+            mention
+            for row, found in enumerate(readings)
+            for mention in gather(row, found)
+            if mention.assertion not in ("negated", "family")
+        ]
+    )
     labelled = [mention for mention in mentions if mention.row < len(real)]
-    pieces = _pieces(labelled, real, inputs, config, work)
+    pieces: list[list[Lesson]] = [[] for _ in labelled]
+    if config.atomic_sampling != "off":
+        asked = teacher if config.atomic_sampling == "llm" else None
+        pieces = _pieces(labelled, inputs, decomposer.lexicon, asked)
     return TrainingSet(examples, len(real), mentions, pieces), readings
 
 
 def _pieces(
-    mentions: Sequence[Mention],
-    examples: Sequence[Example],
-    inputs: Inputs,
-    config: BuildConfig,
-    work: Path,
+    mentions: Sequence[Mention], inputs: Inputs, lexicon: Lexicon, teacher: Teacher | None
 ) -> list[list[Lesson]]:
-    return [
-        [Lesson(q.text, examples[m.row].terms) for q in m.queries if q.source in (SEGMENT, ATOM)]
-        for m in mentions
+    """Atomic sampling: each mention's atoms and segments, with the terms that each one earned."""
+    phrases = [[q for q in m.queries if q.source in (SEGMENT, ATOM)] for m in mentions]
+    terms = [inputs.examples[mention.row].terms for mention in mentions]
+    samples = [
+        Sample(mention.text, [q.text for q in own], [inputs.termbase.names[t] for t in right])
+        for mention, own, right in zip(mentions, phrases, terms, strict=True)
     ]
+    assigned = assign_atoms(samples, lexicon, (teacher.client, teacher.cache) if teacher else None)
+    pieces = []
+    for own, right, choices in zip(phrases, terms, assigned, strict=True):
+        homes = [(term, own[at]) for term, at in zip(right, choices, strict=True) if at is not None]
+        # A segment earns what its atoms earn.
+        pieces.append(
+            [
+                Lesson(
+                    q.text, tuple(t for t, at in homes if q.start <= at.start and at.end <= q.end)
+                )
+                if q.source == SEGMENT
+                else Lesson(q.text, tuple(t for t, at in homes if (at.start, at.end) == q[1:3]))
+                for q in own
+            ]
+        )
+    return pieces

@@ -63,3 +63,6 @@ def _check(edition: str, labels: Path | None, config: BuildConfig) -> None:
         raise RrnormError("knowledge_enhancement and `atomic_sampling: llm` need an `llm` section.")
     if config.profile == "full":
         require_extra("neural")
+        from rrnorm_core.neural.training import check_neural
+
+        check_neural(config.neural)
