@@ -7,7 +7,7 @@ import click
 
 from rrnorm_core.errors import RrnormError
 
-COMMANDS = ["demo", "build", "normalize", "evaluate", "run"]
+COMMANDS = ["demo", "build", "normalize", "evaluate", "run", "purge", "jars"]
 
 
 class _Commands(click.Group):

@@ -1,0 +1,133 @@
+"""The job's configuration file."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from rrnorm_core.llm.config import LlmConfig
+from rrnorm_core.results import Suspected
+from rrnorm_core.settings import Settings
+
+
+def _plain(value: Any) -> Any:
+    """YAML's booleans and Python's paths as the strings that Spark takes."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, Path) else value
+
+
+def _absolute(path: str) -> str:
+    """Spark resolves relative paths on its own machine, and Delta's SQL refuses them."""
+    is_uri = re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", path)
+    return path.rstrip("/") if is_uri else str(Path(path).expanduser().absolute())
+
+
+Plain = Annotated[str, BeforeValidator(_plain)]
+Location = Annotated[str, Field(min_length=1), BeforeValidator(_plain), AfterValidator(_absolute)]
+Columns = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+_JDBC_ONLY = ("url", "query", "user", "password_env", "partition_column", "partitions")
+
+
+class SourceConfig(Settings):
+    """Where the diagnoses are, and what each column means."""
+
+    format: Literal["parquet", "delta", "csv", "jdbc"] | None = None
+    path: Location | None = None
+    table: str | None = None
+    """A catalog table, or with `format: jdbc` the database's table."""
+    encoding: str = "UTF-8"
+    options: dict[str, Plain] = Field(default={}, repr=False)
+    """Passed to Spark's reader, over our defaults."""
+
+    url: str | None = Field(default=None, repr=False)
+    query: str | None = None
+    user: str | None = None
+    password_env: str | None = None
+    partition_column: str | None = None
+    partitions: int = Field(default=8, ge=1)
+
+    keys: Columns = Field(min_length=1)
+    text: str
+    context: str | None = None
+    carry: Columns = Field(default=[])
+    where: str | None = None
+    suspected: str | None = None
+    suspected_values: list[Plain] = "1 true t y yes 是 疑似 疑诊 待查 待排".split()  # noqa: SIM905
+    doctor_code: str | None = None
+    doctor_code_level: Literal["category", "subcategory", "code"] = "subcategory"
+
+    group: str | None = None
+    max_shrink: float = Field(default=0.3, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _names_one_place(self) -> Self:
+        if self.format == "jdbc":
+            if not self.url or self.path or bool(self.table) == bool(self.query):
+                raise ValueError("a jdbc source needs `url`, and either `table` or `query`")
+        elif given := [name for name in _JDBC_ONLY if name in self.model_fields_set]:
+            raise ValueError(f"`{given[0]}` needs `format: jdbc`")
+        elif bool(self.table) == bool(self.path):
+            raise ValueError("give either `format` and `path`, or a catalog `table`")
+        elif self.path and not self.format:
+            raise ValueError("`path` needs a `format`: parquet, delta or csv")
+        if len({key.lower() for key in self.keys}) < len(self.keys):
+            raise ValueError("`keys` names a column twice")
+        return self
+
+
+class OutputConfig(Settings):
+    """The folder or catalog schema that holds the job's tables."""
+
+    path: Location | None = None
+    schema_name: str | None = Field(default=None, alias="schema")
+    lease_seconds: int = Field(default=900, ge=1)
+    """How long a silent job keeps the output. A running job renews it."""
+
+    @model_validator(mode="after")
+    def _names_one_place(self) -> Self:
+        if bool(self.path) == bool(self.schema_name):
+            raise ValueError("give either `path` or `schema`")
+        return self
+
+
+class JobLlmConfig(LlmConfig):
+    """The endpoint, and how the job spreads its calls."""
+
+    tasks: int = Field(default=2, ge=1)
+    """How many Spark tasks call at once. They divide the limits."""
+    chunk_size: int = Field(default=2000, ge=1, le=20_000)
+    """Texts between commits: the most that a killed run asks for again."""
+    send_key: bool = True
+    """Whether tasks get the key from the driver, rather than from their own environment."""
+    max_fallback_share: float = Field(default=1, ge=0, le=1)
+
+
+class JobConfig(Settings):
+    """Everything that a run needs."""
+
+    bundle: Path
+    source: SourceConfig
+    output: OutputConfig
+    llm: JobLlmConfig | None = None
+    suspected: Suspected = "exclude"
+    device: str | None = None
+    """For tasks that Spark gave no GPU; the CPU unless named."""
+    ship_bundle: bool = True
+    """False where every executor can read `bundle` itself."""
+    texts_per_task: int = Field(default=500, ge=1)
+    spark: dict[str, Plain] = Field(default={}, repr=False)
+    """Settings for a session that rrnorm starts."""
+
+    @classmethod
+    def of(cls, config: "ConfigLike") -> "JobConfig":
+        """The configuration in a YAML file, a mapping or an instance."""
+        if isinstance(config, JobConfig):
+            return config
+        return cls.parse(config) if isinstance(config, Mapping) else cls.load(config)
+
+
+ConfigLike = JobConfig | Mapping[str, Any] | str | Path

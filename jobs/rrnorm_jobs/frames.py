@@ -1,0 +1,31 @@
+"""DataFrame operations that several stages share."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+
+def quoted(name: str) -> str:
+    """A name as SQL spells it, whatever characters it holds."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+def literal_rows(spark: SparkSession, rows: Sequence[Mapping[str, Any]], schema: str) -> DataFrame:
+    """A few rows, with no Python worker started for them. Plans show the values: no texts here."""
+    parsed = F.from_json(F.lit(json.dumps(rows, default=str)), f"array<struct<{schema}>>")
+    return spark.range(0, 1, 1, 1).select(F.inline(parsed))
+
+
+def join_with_nulls(left: DataFrame, right: DataFrame, on: Sequence[str], how: str) -> DataFrame:
+    """Join on columns of the same name, where null matches null. The left's values are kept."""
+    others = {name: f"_other_{name}" for name in on}
+    same = [F.col(name).eqNullSafe(F.col(other)) for name, other in others.items()]
+    return left.join(right.withColumnsRenamed(others), same, how).drop(*others.values())
+
+
+def count_if(condition: Column, weight: Column | None = None) -> Column:
+    """The number, or total weight, of the rows that meet a condition; 0 for none."""
+    return F.coalesce(F.sum(F.when(condition, 1 if weight is None else weight)), F.lit(0))

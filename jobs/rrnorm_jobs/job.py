@@ -1,0 +1,215 @@
+"""The nightly job: read, decompose, normalize, compare, publish."""
+
+import logging
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.utils import is_remote
+
+from rrnorm_core.bundle import read_manifest
+from rrnorm_core.errors import RrnormError, require_extra
+from rrnorm_jobs import guard
+from rrnorm_jobs.answers import with_components
+from rrnorm_jobs.codings import TEXT_KEY, code_texts
+from rrnorm_jobs.config import ConfigLike, JobConfig
+from rrnorm_jobs.errors import FailedError, FallbackError, debugging, without_data
+from rrnorm_jobs.frames import count_if
+from rrnorm_jobs.lease import Lease
+from rrnorm_jobs.output import TABLES, Output
+from rrnorm_jobs.publish import Publisher
+from rrnorm_jobs.purge import purge_texts
+from rrnorm_jobs.runs import Run
+from rrnorm_jobs.session import session, settings_applied
+from rrnorm_jobs.source import open_source
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Choices:
+    allow_shrink: bool
+    adopt_source: bool
+    purge: bool
+
+
+def run(
+    config: ConfigLike,
+    spark: SparkSession | None = None,
+    *,
+    scope: str | None = None,
+    allow_shrink: bool = False,
+    adopt_source: bool = False,
+    purge: bool = False,
+) -> Run:
+    """Bring the output's `diagnoses` table up to date with the source.
+
+    >>> rrnorm_jobs.run("nightly.yaml", spark, scope="hospital_id = 'H1'").rows_coded
+
+    Args:
+        config: A YAML file's path, its values, or a `JobConfig`.
+        spark: A session with Delta Lake. Without one, the job starts its own.
+        scope: A SQL condition on key or carried columns. Other rows are left alone.
+        allow_shrink: Delete rows even though the source is far smaller than before.
+        adopt_source: Accept a source other than the one that the output records.
+        purge: Afterwards, remove texts that left the source from all tables and their history.
+
+    Raises:
+        RrnormError: With the `exit_code` that `rrnorm run` would give.
+    """
+    config = JobConfig.of(config)
+    if purge and scope is not None:
+        raise RrnormError("A purge must see the whole source, so it takes no scope.")
+    manifest = read_manifest(config.bundle.expanduser())
+    if manifest.profile == "full":
+        require_extra("neural")
+    if config.llm and config.llm.send_key:
+        config.llm.read_api_key()
+    record = Run(bundle_id=manifest.bundle_id, edition=manifest.edition, scope=scope)
+    try:
+        with ExitStack() as stack:
+            spark = spark or stack.enter_context(session(_session_settings(config)))
+            if config.source.format == "csv":
+                # Spark 4 reads GB18030 only with this.
+                charsets = {"spark.sql.legacy.javaCharsets": "true"}
+                stack.enter_context(settings_applied(spark, charsets))
+            _Job(spark, config, record, _Choices(allow_shrink, adopt_source, purge)).execute()
+    except RrnormError:
+        raise
+    except Exception as error:
+        if debugging():
+            raise
+        failure = _failure(record, error)
+    else:
+        return record
+    # Raised out here, so that it does not keep Spark's exception, which can quote rows.
+    raise failure
+
+
+def _session_settings(config: JobConfig) -> dict[str, str]:
+    source = config.source
+    uses_catalog = config.output.schema_name or (source.table and source.format != "jdbc")
+    # Spark's default catalog forgets its tables when the session ends.
+    return ({"spark.sql.catalogImplementation": "hive"} if uses_catalog else {}) | config.spark
+
+
+def _failure(record: Run, error: BaseException) -> RrnormError:
+    if isinstance(error, RrnormError):
+        return error
+    stage = next(reversed(record.stage_seconds), "start")
+    return FailedError(
+        f"The run failed in the stage '{stage}': {without_data(error)}. It is safe to run again. "
+        "For Spark's own message, which may quote patients' rows, set RRNORM_DEBUG=1."
+    )
+
+
+def _check_session(spark: SparkSession) -> None:
+    if spark.conf.get("spark.databricks.delta.write.txnAppId", None):
+        raise RrnormError(
+            "This session sets spark.databricks.delta.write.txnAppId, which would make Delta skip "
+            "the job's writes. Unset it first."
+        )
+    extensions = spark.conf.get("spark.sql.extensions", None) or ""
+    if (
+        "Delta" not in extensions
+        and "DATABRICKS_RUNTIME_VERSION" not in os.environ
+        and not is_remote()
+    ):
+        raise RrnormError(
+            "This Spark session has no Delta Lake. Start it with Delta's jars, extension and "
+            "catalog (see docs/deployment.md), or stop it and let the job start its own."
+        )
+
+
+class _Job:
+    """One run. Making it checks the source and the output, and writes nothing."""
+
+    def __init__(self, spark: SparkSession, config: JobConfig, run: Run, choices: _Choices) -> None:
+        _check_session(spark)
+        self._config = config
+        self._run = run
+        self._choices = choices
+        self._source = open_source(spark, config.source, run.scope)
+        self._output = Output(spark, config.output)
+        self._output.inspect(*TABLES)
+        self._publisher = Publisher(self._output, self._source, config, run)
+        self._publisher.check(choices.adopt_source)
+        self._lease = Lease(self._output, run)
+
+    def execute(self) -> None:
+        run = self._run
+        self._lease.take()
+        try:
+            self._stages()
+        except BaseException as error:
+            failure = _failure(run, error)
+            run.status, run.exit_code, run.message = "failed", failure.exit_code, str(failure)
+            try:
+                self._finish()
+            except Exception as later:
+                log.warning("Could not record the failure: %s", without_data(later))
+            raise
+        run.status, run.exit_code = "succeeded", 0
+        llm = self._config.llm
+        if llm and run.fallbacks > llm.max_fallback_share * run.distinct_texts:
+            run.exit_code = FallbackError.exit_code
+            run.message = f"Published, but past llm.max_fallback_share.\n{run.summary()}"
+        self._finish()
+        if run.exit_code:
+            raise FallbackError(run.message)
+
+    def _finish(self) -> None:
+        try:
+            if self._lease.is_held():
+                self._output.clear_staging()
+        finally:
+            self._lease.release()
+
+    def _stages(self) -> None:
+        output, config, run, publisher = self._output, self._config, self._run, self._publisher
+        with run.stage("read"):
+            # The previous holder may have published between the first look and the lease.
+            output.inspect(*TABLES)
+            publisher.check(self._choices.adopt_source)
+            staged = output.stage("source", self._source.rows)
+            census = self._take_census(staged)
+            self._check_size(census)
+        with run.stage("decompose"):
+            texts = census.groupBy(*TEXT_KEY).agg(F.sum("rows").alias("rows"))
+            texts = with_components(output, config.llm, run, texts)
+        with run.stage("normalize"):
+            codings = code_texts(output, config, run, texts)
+        with run.stage("compare"):
+            plan = publisher.plan(staged, codings)
+            if plan.duplicates is not None:
+                lost = plan.duplicates.select(self._group(), F.lit(-1).alias("rows"))
+                self._check_size(census.select("group", "rows").unionByName(lost))
+        with run.stage("publish"):
+            publisher.publish(staged, plan, self._lease.confirm)
+        if self._choices.purge:
+            with run.stage("purge"):
+                self._lease.confirm()
+                purge_texts(output, codings)
+
+    def _group(self) -> Column:
+        group = self._source.layout.group
+        return (F.col(group) if group else F.lit(None)).cast("string").alias("group")
+
+    def _take_census(self, staged: DataFrame) -> DataFrame:
+        """How many usable rows each group has of each text: small, since texts repeat."""
+        counts = staged.groupBy(self._group(), *TEXT_KEY, "fault").agg(F.count("*").alias("rows"))
+        census = self._output.stage("census", counts)
+        faulty = F.col("fault").isNotNull()
+        [(self._run.rows_read, self._run.rows_rejected)] = census.agg(
+            count_if(F.lit(True), F.col("rows")), count_if(faulty, F.col("rows"))
+        ).collect()
+        if self._config.source.format == "csv":
+            guard.check_encoding(census, self._config.source)
+        return census.where(~faulty)
+
+    def _check_size(self, census: DataFrame) -> None:
+        if self._output.has("diagnoses") and not self._choices.allow_shrink:
+            published = self._publisher.published()
+            guard.check_size(census, published, self._source.layout, self._config.source)

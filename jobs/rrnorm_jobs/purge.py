@@ -1,0 +1,34 @@
+"""Removing every stored copy of texts that have left the source."""
+
+from pyspark.sql import DataFrame
+
+from rrnorm_jobs.codings import RESULTS_KEY
+from rrnorm_jobs.frames import join_with_nulls
+from rrnorm_jobs.output import Output
+from rrnorm_jobs.session import settings_applied
+
+UNREACHED = """\
+Copies that a purge cannot reach:
+- reports, review sheets, exports and tables made from the output
+- bundles built from labels, which keep their labelled texts
+- whatever the LLM's provider keeps
+- backups, object-store versions, and dropped staging tables that the catalog retains
+- the smallest and largest key of each file, and scopes, in Delta's log (30 days by default)
+- scopes and messages in the `runs` table, and Spark's own logs and temporary files"""
+
+
+def purge_texts(output: Output, codings: DataFrame) -> None:
+    """Keep only the answers and results of current texts, and delete all older table files."""
+    for table, key in [("answers", ["text"]), ("results", RESULTS_KEY)]:
+        if output.has(table):
+            current = join_with_nulls(output.read(table), codings.select(*key), key, "left_semi")
+            output.replace(table, current)
+    settings = {
+        # The check protects concurrent writers, which the lease keeps out.
+        "spark.databricks.delta.retentionDurationCheck.enabled": "false",
+        # VACUUM lists a folder with this many tasks; the default is 10,000.
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": "4",
+    }
+    with settings_applied(output.spark, settings):
+        for table in filter(output.has, ("diagnoses", "rejects", "answers", "results")):
+            output.spark.sql(f"VACUUM {output.name(table)} RETAIN 0 HOURS").collect()

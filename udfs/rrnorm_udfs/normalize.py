@@ -1,0 +1,94 @@
+"""The pandas UDF that codes texts, with one loaded bundle for each Python worker."""
+
+import json
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from pyspark import SparkFiles, TaskContext
+from pyspark.sql import Column
+from pyspark.sql.functions import pandas_udf
+
+from rrnorm_core.decompose.components import Component
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.results import Result, Suspected
+from rrnorm_udfs.values import components_of, text_of, worker_error
+
+if TYPE_CHECKING:
+    from rrnorm_core.normalizer import Normalizer
+
+_Item = tuple[str | None, str | None, list[Component] | None]
+
+
+@dataclass(frozen=True)
+class WorkerBundle:
+    """How a task finds the bundle."""
+
+    location: str
+    """An absolute path, or a name among the files that Spark sent to the executor."""
+    bundle_id: str
+    device: str | None = None
+    """For a task that Spark gave no GPU."""
+
+    def load(self) -> "Normalizer":
+        """The normalizer, on the task's GPU if it has one, with a thread for each of its cores."""
+        task = TaskContext.get()
+        gpu = task.resources().get("gpu") if task else None
+        # CUDA itself counts these addresses within CUDA_VISIBLE_DEVICES.
+        device = f"cuda:{gpu.addresses[0]}" if gpu and gpu.addresses else self.device or "cpu"
+        path = Path(SparkFiles.getRootDirectory(), self.location)
+        try:
+            return _load(path, self.bundle_id, device, task.cpus() if task else 1)
+        except RrnormError as error:
+            raise worker_error(str(error)) from None
+
+
+@lru_cache(maxsize=1)
+def _load(path: Path, bundle_id: str, device: str, threads: int) -> "Normalizer":
+    from rrnorm_core.normalizer import Normalizer
+
+    normalizer = Normalizer.load(path, device=device, threads=threads)
+    if normalizer.bundle_id != bundle_id:
+        raise RrnormError(f"The bundle at {path} is not the one that the driver read.")
+    return normalizer
+
+
+def normalize_udf(bundle: WorkerBundle, suspected: Suspected) -> Callable[..., Column]:
+    """A UDF from text and context (UTF-8 bytes) and components (JSON) to results (JSON)."""
+
+    def normalize(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
+        for batch in batches:
+            items = [
+                (text_of(text), text_of(context), components_of(components))
+                for text, context, components in zip(*batch, strict=True)
+            ]
+            coded = normalize_batch(bundle.load(), items, suspected)
+            yield pd.Series([json.dumps([r.to_dict() for r in results]) for results in coded])
+
+    return pandas_udf(normalize, "string").asNondeterministic()  # type: ignore[call-overload]
+
+
+def normalize_batch(
+    normalizer: "Normalizer", items: list[_Item], suspected: Suspected
+) -> list[list[Result]]:
+    """Results for each item. A text that trips the pipeline gets an `error`, not the whole run."""
+    texts, contexts, components = map(list, zip(*items, strict=True)) if items else ([], [], [])
+    try:
+        return normalizer.normalize(
+            texts, contexts=contexts, components=components, suspected=suspected
+        )
+    except Exception as error:
+        # The exception's own message may quote a text.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+        is_about_text = isinstance(error, ValueError | LookupError | ArithmeticError)
+    if not is_about_text:
+        raise worker_error(cause)
+    if len(items) == 1:
+        return [[Result(edition=normalizer.edition, status="error", reason=cause)]]
+    halves = items[: len(items) // 2], items[len(items) // 2 :]
+    return [results for half in halves for results in normalize_batch(normalizer, half, suspected)]

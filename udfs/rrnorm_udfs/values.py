@@ -1,0 +1,27 @@
+"""Texts, components and errors as they cross between Spark and Python."""
+
+import json
+
+from rrnorm_core.decompose.components import Component
+
+
+def worker_error(cause: str) -> RuntimeError:
+    """An error whose cause, which must quote no text, the driver repeats to the user."""
+    return RuntimeError(f"rrnorm worker: {cause}")
+
+
+def text_of(value: object) -> str | None:
+    """The text in a binary cell. Spark's strings may hold invalid UTF-8, which Arrow refuses."""
+    return value.decode(errors="replace") if isinstance(value, bytes | bytearray) else None
+
+
+def components_json(components: list[Component] | None) -> str | None:
+    """Components as the `answers` table stores them."""
+    if components is None:
+        return None
+    return json.dumps([[part.start, part.end, part.kind] for part in components])
+
+
+def components_of(value: object) -> list[Component] | None:
+    """The components in a cell that `components_json` wrote, or None for a null."""
+    return [Component(*part) for part in json.loads(value)] if isinstance(value, str) else None
