@@ -31,6 +31,8 @@ class Clause:
     places: list[Place] = field(default_factory=list)
     modifiers: list[str] = field(default_factory=list)
     side: str = ""
+    placed: int = 0
+    """Where the last word of its places ends."""
     unknown: int = 0
     """How many characters between its words are in no table."""
 
@@ -60,6 +62,8 @@ def clauses(text: str, vocabulary: Vocabulary) -> list[Clause]:
 
 def _describe(clause: Clause, token: Token, kind: str, vocabulary: Vocabulary) -> None:
     word, places = token.word, clause.places
+    if kind != "modifier":
+        clause.placed = token.end
     if kind == "side":
         clause.side = word
     elif kind == "modifier":

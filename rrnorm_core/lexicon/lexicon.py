@@ -1,11 +1,11 @@
 """Standard wordings for what a doctor wrote."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.lexicon.patterns import Patterns
 from rrnorm_core.lexicon.phrases import Phrases
-from rrnorm_core.lexicon.rewrite import RULES, Rewrite
+from rrnorm_core.lexicon.rewrite import RULES, Names, Rewrite
 from rrnorm_core.lexicon.sure import SureTumours
 from rrnorm_core.lexicon.vocabulary import Token, Vocabulary, WordFinder, folded_rows
 
@@ -27,7 +27,7 @@ class Lexicon:
     """
 
     def __init__(self, knowledge: Knowledge, names: Container[str] | None = None) -> None:
-        self._names = names
+        self._names = Names(names)
         self.vocabulary = Vocabulary(knowledge)
         self._aliases = {name: row for row in folded_rows(knowledge, "aliases") for name in row}
         self._synonyms: dict[str, list[str]] = {}
@@ -37,15 +37,16 @@ class Lexicon:
         self._alias_finder = WordFinder(self._aliases)
         self._synonym_finder = WordFinder(self._synonyms)
         self._patterns = Patterns(knowledge)
-        self._phrases = Phrases(self.vocabulary, self._choose)
+        self._phrases = Phrases(self.vocabulary, self._names)
         self._sure = SureTumours(knowledge, self.vocabulary)
 
     def rewrite(self, folded: str) -> list[Rewrite]:
         """Distinct phrases for parts of a text, in the order of `RULES`."""
+        aliases = self._alias_finder.longest(folded)
         rewrites = [
-            *self._by_alias(folded),
+            *map(self._by_alias, aliases),
             *self._by_pattern(folded),
-            *self._phrases.rewrite(folded),
+            *self._phrases.rewrite(folded, aliases),
             *self._by_synonym(folded),
         ]
         distinct: dict[str, Rewrite] = {}
@@ -57,19 +58,13 @@ class Lexicon:
         """The things meant by a text that a fixed rule explains wholly, as spellings to try."""
         return self._sure.read(folded)
 
-    def _choose(self, spellings: Iterable[str]) -> str | None:
-        if self._names is not None:
-            spellings = filter(self._names.__contains__, spellings)
-        return next(iter(spellings), None)
-
-    def _by_alias(self, text: str) -> Iterator[Rewrite]:
-        for start, end, word in self._alias_finder.longest(text):
-            row = self._aliases[word]
-            yield Rewrite(self._choose(row) or row[0], start, end, "alias")
+    def _by_alias(self, token: Token) -> Rewrite:
+        row = self._aliases[token.word]
+        return Rewrite(self._names.choose(row) or row[0], *token[:2], "alias")
 
     def _by_pattern(self, text: str) -> Iterator[Rewrite]:
         for spellings, start, end in self._patterns.find(text):
-            if phrase := self._choose(spellings):
+            if phrase := self._names.choose(spellings):
                 yield Rewrite(phrase, start, end, "pattern")
 
     def _by_synonym(self, text: str) -> Iterator[Rewrite]:
@@ -86,7 +81,7 @@ class Lexicon:
 
     def _name_around(self, text: str, token: Token) -> tuple[str, int, int] | None:
         """The longest name that the standard word makes with the characters beside it."""
-        if (names := self._names) is None:
+        if (names := self._names.known) is None:
             return None
         ends = range(token.end, min(token.end + _CONTEXT, len(text)) + 1)
         afters = [(text[token.end : end], end) for end in ends]
@@ -98,7 +93,10 @@ class Lexicon:
             for after, end in afters
             if before + after in names
         ]
-        return max(found, key=lambda name: name[2] - name[1], default=None)
+        best = max(found, key=lambda name: name[2] - name[1], default=None)
+        if best is None or best[2] - best[1] < 2 or text[best[1] : best[2]] in names:
+            return None
+        return best
 
     def _plain(self, text: str, tokens: list[Token]) -> str:
         pieces, reached = [], 0

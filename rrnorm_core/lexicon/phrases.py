@@ -1,14 +1,11 @@
 """Builds term-like phrases from clauses: site and disease, tumour, metastasis, operation."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from rrnorm_core.lexicon.clauses import Clause, Place, clauses, spell
-from rrnorm_core.lexicon.rewrite import Rewrite
-from rrnorm_core.lexicon.vocabulary import Tumour, Vocabulary
-
-Choose = Callable[[Iterable[str]], str | None]
-"""Picks the spelling to offer from those that a rule proposes, best first."""
+from rrnorm_core.lexicon.rewrite import Names, Rewrite
+from rrnorm_core.lexicon.vocabulary import Token, Tumour, Vocabulary
 
 _LONGEST_HISTOLOGY = 14
 
@@ -16,22 +13,28 @@ _LONGEST_HISTOLOGY = 14
 class Phrases:
     """The rules that join a site to what is wrong with it."""
 
-    def __init__(self, vocabulary: Vocabulary, choose: Choose) -> None:
+    def __init__(self, vocabulary: Vocabulary, names: Names) -> None:
         self._vocabulary = vocabulary
-        self._choose = choose
+        self._names = names
         self._phrase = lru_cache(maxsize=1 << 16)(self._find_phrase)
 
-    def rewrite(self, text: str) -> Iterator[Rewrite]:
-        """A phrase for each place of each clause, and the tumours' morphologies."""
-        found = clauses(text, self._vocabulary)
-        earlier: list[Place] = []
-        for clause in found:
-            yield from self._sited(clause, earlier)
-            earlier = clause.places or earlier
-        yield from self._morphologies(text, [c for c in found if self._is_tumour(c)])
+    def rewrite(self, text: str, names: Sequence[Token]) -> Iterator[Rewrite]:
+        """A phrase for each place of each clause, and the tumours' morphologies.
 
-    def _is_tumour(self, clause: Clause) -> bool:
-        return clause.head.word in self._vocabulary.tumours
+        A head that is only part of one of `names` says nothing more: 肌瘤 in 子宫肌瘤.
+        """
+        covering = {at: name for name in names for at in range(name.start, name.end)}
+        earlier: list[Place] = []
+        tumours = []
+        for clause in clauses(text, self._vocabulary):
+            head = clause.head
+            name = covering.get(head.start, head)
+            if name == head or name.end < head.end:
+                yield from self._sited(clause, earlier)
+                if head.word in self._vocabulary.tumours:
+                    tumours.append(clause)
+            earlier = clause.places or earlier
+        yield from self._morphologies(text, tumours)
 
     def _behaviour(self, clause: Clause) -> Tumour | None:
         """What a modifier such as 转移性 or 交界性 makes of the clause's tumour."""
@@ -40,31 +43,20 @@ class Phrases:
 
     def _sited(self, clause: Clause, earlier: list[Place]) -> Iterator[Rewrite]:
         head, places = clause.head.word, clause.places
-        kind = self._vocabulary.kinds[head]
-        rule = "broader" if clause.unknown or not places else "site"
-        if kind == "tumour":
-            tumour = self._vocabulary.tumours[head]
+        rule = self._vocabulary.kinds[head]
+        if tumour := self._vocabulary.tumours.get(head):
             head = (self._behaviour(clause) or tumour).disease
-            rule = "metastasis" if "{}" in tumour.morphology else "tumour"
             if tumour.site and not places:
                 places = [Place(tumour.site, clause.head.start, clause.side)]
-            if rule == "metastasis":
-                earlier = []
-        elif kind == "operation":
-            rule = "operation"
-        if not head:
-            return
-        for place in places or earlier:
-            key = place._replace(start=0)
-            if found := self._phrase(key, head, tuple(clause.modifiers)):
+            if tumour.metastasis:
+                rule, earlier = "metastasis", []
+        for number, place in enumerate(places or earlier if head else ()):
+            if found := self._phrase(place._replace(start=0), head, tuple(clause.modifiers)):
                 phrase, exact = found
-                start = min(place.start, clause.start) if place is (places or earlier)[0] else None
-                yield Rewrite(
-                    phrase,
-                    place.start if start is None else start,
-                    max(clause.head.end, place.start + 1),
-                    "broader" if rule == "site" and not exact else rule,
-                )
+                plain = "site" if exact and places and not clause.unknown else "broader"
+                start = place.start if number else min(place.start, clause.start)
+                end = max(clause.head.end, clause.placed)
+                yield Rewrite(phrase, start, end, plain if rule == "disease" else rule)
 
     def _find_phrase(
         self, place: Place, head: str, modifiers: tuple[str, ...]
@@ -79,7 +71,7 @@ class Phrases:
             words = spellings if head_level else dict.fromkeys((head, *spellings))
             shapes = _shapes(words, modifiers)
             for site_level, sites in enumerate(places):
-                phrase = self._choose(a + site + b for a, b in shapes for site in sites)
+                phrase = self._names.choose(a + site + b for a, b in shapes for site in sites)
                 if phrase:
                     return phrase, head_level == site_level == 0
         return None
@@ -87,25 +79,29 @@ class Phrases:
     def _morphologies(self, text: str, tumours: list[Clause]) -> Iterator[Rewrite]:
         """Each tumour's morphology. A named histology stands for a bare 癌 in the same text."""
         named = [self._histology(text, clause) for clause in tumours]
+        refined = {name[-1] for name in named if len(name) > 1}
         primary = ""
         for clause, name in zip(tumours, named, strict=True):
-            if "{}" in name:
-                spellings = [name.replace("{}", n) for n in (primary, primary[-1:]) if n]
-                spellings.append(self._vocabulary.tumours[clause.head.word].site)
-            elif len(name) == 1 and any(len(n) > 1 and n.endswith(name) for n in named[:8]):
-                continue
+            tumour, rule = self._vocabulary.tumours[clause.head.word], "morphology"
+            if tumour.metastasis:
+                origins = filter(None, (primary, primary[-1:], tumour.metastasis))
+                spellings, rule = [name.replace("{}", o) for o in origins], "metastasis"
+            elif name and name not in refined:
+                behaviour = self._behaviour(clause) or Tumour(morphology=name)
+                spellings, primary = [behaviour.morphology.replace("{}", name), name], name
             else:
-                behaviour = self._behaviour(clause)
-                spellings = (
-                    [behaviour.morphology.replace("{}", name), name] if behaviour else [name]
-                )
-                primary = name
-            if name and (phrase := self._choose(filter(None, spellings))):
-                rule = "metastasis" if "{}" in name else "morphology"
+                continue
+            if phrase := self._names.choose(spellings):
                 yield Rewrite(phrase, clause.head.start, clause.head.end, rule)
 
     def _histology(self, text: str, clause: Clause) -> str:
-        return self._vocabulary.tumours[clause.head.word].morphology
+        """The table's longest name that ends in the tumour word, else the word's morphology."""
+        head, tumour = clause.head, self._vocabulary.tumours[clause.head.word]
+        if tumour.metastasis:
+            return tumour.morphology
+        first = max(clause.placed * (clause.placed <= head.start), head.end - _LONGEST_HISTOLOGY)
+        longer = (text[start : head.end] for start in range(first, head.start))
+        return next(filter(self._names.has, longer), tumour.morphology)
 
 
 def _shapes(heads: Iterable[str], modifiers: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -113,7 +109,7 @@ def _shapes(heads: Iterable[str], modifiers: tuple[str, ...]) -> list[tuple[str,
     bare = [head.rpartition("{}")[::2] for head in heads]
     qualified = [
         shape
-        for modifier in modifiers
+        for modifier in (("".join(modifiers[-2:]),) if modifiers[1:] else ()) + modifiers[::-1]
         for before, after in bare
         for shape in ((modifier + before, after), (before, modifier + after))
     ]

@@ -23,7 +23,8 @@ class SureTumours:
         if len(text) > _LONGEST_TEXT or not (clause := self._only_clause(text)):
             return []
         vocabulary, (place,) = self._vocabulary, clause.places
-        tumour = vocabulary.tumours[clause.head.word]
+        word = clause.head.word
+        tumour = vocabulary.tumours[word]
         # A site may widen as far as the organ, never past it.
         chain = [level[0] for level in vocabulary.sites.levels(place.site)]
         organs = self._organs.get(tumour.morphology, ())
@@ -31,8 +32,9 @@ class SureTumours:
         if not depth or place.tissue:
             return []
         sites = [site for level in list(spell(place, vocabulary))[:depth] for site in level]
+        morphologies = (word, tumour.morphology) if len(word) > 2 else (tumour.morphology,)
         heads = vocabulary.diseases.levels(tumour.disease)[0]
-        return [tuple(site + head for site in sites for head in heads), (tumour.morphology,)]
+        return [tuple(site + head for site in sites for head in heads), morphologies]
 
     def _only_clause(self, text: str) -> Clause | None:
         """The text's one tumour at one place, if every other character is accounted for."""

@@ -100,6 +100,8 @@ class Tumour(NamedTuple):
     morphology: str = ""
     site: str = ""
     """Where such a tumour is when the text names no site."""
+    metastasis: str = ""
+    """For a word such as 转移, the morphology that has spread if the text names none."""
 
 
 class Vocabulary:
@@ -117,7 +119,7 @@ class Vocabulary:
         self.modifiers = Hierarchy(rows("modifiers"))
         self.sides = {row[0]: tuple(row[1:]) for row in rows("site_sides")}
         self.fused = {row[0]: tuple(row[1:]) for row in rows("site_fusions")}
-        self.tumours = {row[0]: Tumour(*row[1:4]) for row in rows("tumours")}
+        self.tumours = {row[0]: Tumour(*row[1:5]) for row in rows("tumours")}
         self.behaviours = {row[0]: Tumour(*row[1:3]) for row in rows("tumour_behaviours")}
         # A word in several tables takes the kind that comes last here.
         kinds: dict[str, Iterable[str]] = {

@@ -1,28 +1,75 @@
 """Labelled texts made from the code table, to train the ranker when there are no labels."""
 
-from random import Random
+from collections.abc import Callable
 
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.lexicon.vocabulary import folded_rows
+from rrnorm_core.lexicon.lexicon import Lexicon
+from rrnorm_core.lexicon.vocabulary import Vocabulary
 from rrnorm_core.termbase.termbase import Example, Termbase
+from rrnorm_core.training.catalogue import Catalogue, Material
+from rrnorm_core.training.paraphrase import Paraphraser
+from rrnorm_core.training.scenes import Piece, Scenes
+
+_DIAGNOSES_IN_A_TEXT = {1: 58, 2: 30, 3: 8, 4: 3, 6: 1}
 
 
 def synthesise(termbase: Termbase, knowledge: Knowledge, count: int, seed: int) -> list[Example]:
-    """Texts as doctors might write them, each with its right terms."""
-    random = Random(seed)
-    aliases = {name: row for row in folded_rows(knowledge, "aliases") for name in row}
-    noise = [row[0] for row in knowledge.rows("modifiers")] or [""]
-    weights = [(20 if name in aliases else 1) / len(name) ** 2 for name in termbase.names]
-    drawn = iter(random.choices(range(len(termbase)), weights, k=3 * count))
-    examples = []
-    for _ in range(count):
-        terms = tuple(dict.fromkeys(next(drawn) for _ in range(random.choice((1, 1, 2, 2, 3)))))
-        parts = []
-        for term in terms:
-            text = random.choice(aliases.get(termbase.names[term], [termbase.names[term]]))
-            if len(text) > 3 and random.random() < 0.4:
-                cut = random.randrange(len(text))
-                text = text[:cut] + text[cut + 1 :]
-            parts.append(random.choice(noise) + text if random.random() < 0.5 else text)
-        examples.append(Example(random.choice(("", "", "，", "伴")).join(parts), terms))
-    return examples
+    """Texts as doctors might write them, each with its right terms. One seed gives one list."""
+    if not count or not len(termbase):
+        return []
+    writer = _Writer(termbase, knowledge, seed)
+    return [writer.example() for _ in range(count)]
+
+
+class _Writer:
+    def __init__(self, termbase: Termbase, knowledge: Knowledge, seed: int) -> None:
+        self._material = material = Material(knowledge, seed)
+        self._vocabulary = vocabulary = Vocabulary(knowledge)
+        self._catalogue = catalogue = Catalogue(termbase, knowledge, vocabulary, material)
+        self._lexicon = Lexicon(knowledge, catalogue.terms)
+        self._paraphraser = Paraphraser(catalogue, knowledge, vocabulary, material)
+        scenes = Scenes(catalogue, self._lexicon, self._paraphraser, material)
+        self._kinds: dict[Callable[[], Piece], float] = {
+            self._term: 66,
+            scenes.tumour: 14,
+            scenes.growth: 4,
+            scenes.lesion: 12,
+            scenes.circumstance: 4,
+        }
+
+    def example(self) -> Example:
+        material = self._material
+        sizes = _DIAGNOSES_IN_A_TEXT
+        size = material.random.choices([*sizes], [*sizes.values()])[0]
+        # Without joining words, a domain's texts are taken to hold one term each.
+        pieces = [self._piece() for _ in range(size if material.words("joiner") else 1)]
+        joiner = material.pick("joiner", 0.55)
+        text = pieces[0].text + "".join(
+            (joiner if material.happens(0.7) else material.pick("joiner", 0.55)) + piece.text
+            for piece in pieces[1:]
+        )
+        text = material.pick("opening", 0.08) + text + material.pick("aside", 0.15)
+        return Example(text, tuple(dict.fromkeys(t for piece in pieces for t in piece.terms)))
+
+    def _piece(self) -> Piece:
+        (kind,) = self._material.random.choices([*self._kinds], [*self._kinds.values()])
+        piece = kind()
+        return piece if piece.terms else self._term()
+
+    def _term(self) -> Piece:
+        """A reworded term. If the rewording is itself a name, that term is the right one."""
+        catalogue, pick = self._catalogue, self._material.pick
+        term = catalogue.draw()
+        text = self._paraphraser.write(term)
+        term = catalogue.terms.get(text, term)
+        text = pick("before", 0.15) + text
+        term = catalogue.terms.get(text, term)
+        tokens = self._vocabulary.tokens(text)
+        if tokens and self._vocabulary.kinds[tokens[0].word] == "site":
+            text = pick("side", 0.35) + text
+        terms = [catalogue.terms.get(text, term)]
+        # A coder adds the morphology to a tumour's site, and the site to its morphology.
+        tumours = [r for r in self._lexicon.rewrite(text) if r.rule in ("tumour", "morphology")]
+        if len(tumours) == 2:
+            terms = [catalogue.terms[rewrite.text] for rewrite in tumours]
+        return Piece(text + pick("after", 0.2), terms)
