@@ -1,16 +1,24 @@
 """Reads a text: its segments, and the terms that the sure levels find for them."""
 
-import json
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.levels.circumstances import Contexts, Histories
+from rrnorm_core.levels.homophones import Homophones
+from rrnorm_core.levels.index import Found, NameIndex
+from rrnorm_core.levels.lists import Item, Lists
+from rrnorm_core.levels.matcher import Matcher
+from rrnorm_core.levels.statements import Statement, Statements
+from rrnorm_core.results import Assertion
 from rrnorm_core.termbase.termbase import Termbase
-from rrnorm_core.text.canonical import canonical, fold
-from rrnorm_core.text.segments import Segment
+from rrnorm_core.text.canonical import Canonical, canonical, fold
+from rrnorm_core.text.clauses import trim, without_codes
+from rrnorm_core.text.segments import Kind, Segment
+from rrnorm_core.text.wording import Wording
 
-_PIECE = re.compile(r"[^,;。?\n]+")
+_COMBINATION_REACH = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,46 +27,187 @@ class Reading:
 
     segment: Segment
     terms: tuple[tuple[int, ...], ...] = ()
+    """For each thing found, its equivalent terms, best first. Empty leaves it to the ranker."""
     method: str | None = None
     trusted: bool = False
 
 
-class Reader:
-    """The sure levels over one termbase."""
+@dataclass(frozen=True, slots=True)
+class _Claim:
+    item: Item
+    assertion: Assertion = "present"
+    kind: Kind = "diagnosis"
+    doubted: bool = False
 
-    def __init__(self, names: dict[str, list[int]]) -> None:
-        self._names = names
+    def reading(self) -> Reading:
+        part, found = self.item.part, self.item.found
+        offsets = tuple(part.offsets)
+        start, end = min(offsets), max(offsets) + 1
+        segment = Segment(part.text, offsets, start, end, self.assertion, self.kind)
+        if not found:
+            return Reading(segment)
+        return Reading(segment, found.terms, found.method, found.trusted and not self.doubted)
+
+
+def _sites(knowledge: Knowledge) -> set[str]:
+    return {fold(row[0]) for row in knowledge.rows("sites")}
+
+
+class Reader:
+    """Segmentation, assertion and the sure levels, over one termbase.
+
+    >>> reader = Reader.build(termbase, Knowledge.shipped())
+    >>> [(r.segment.text, r.segment.assertion) for r in reader.read("1.高血压 2.肺癌待排")]
+    [('高血压', 'present'), ('肺癌', 'uncertain')]
+    """
+
+    def __init__(self, index: NameIndex, homophones: Homophones, knowledge: Knowledge) -> None:
+        self._index = index
+        self._homophones = homophones
+        self._wording = Wording(knowledge)
+        matcher = Matcher(index, homophones, self._wording, knowledge)
+        self._matcher = matcher
+        self._statements = Statements(matcher, self._wording, knowledge)
+        self._lists = Lists(matcher, self._wording, _sites(knowledge))
+        self._histories = Histories(index, knowledge)
+        self._contexts = Contexts(index, knowledge)
 
     @classmethod
     def build(cls, termbase: Termbase, knowledge: Knowledge) -> "Reader":
         """Index the termbase."""
-        names: dict[str, list[int]] = {}
-        for term, name in enumerate(termbase.names):
-            names.setdefault(fold(name), []).append(term)
-        return cls(names)
+        index = NameIndex.build(termbase, knowledge)
+        return cls(index, Homophones.build(index, _sites(knowledge)), knowledge)
 
     def save(self, folder: Path) -> None:
-        """Write the index."""
+        """Write the indexes."""
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "names.json").write_text(json.dumps(self._names), encoding="utf-8")
+        self._index.save(folder)
+        self._homophones.save(folder)
 
     @classmethod
     def load(cls, folder: Path, termbase: Termbase, knowledge: Knowledge) -> "Reader":
-        """Read what `save` wrote."""
-        return cls(json.loads((folder / "names.json").read_bytes()))
+        """Read what `save` wrote, with the termbase and knowledge that it was built from."""
+        index = NameIndex.load(folder, termbase, knowledge)
+        return cls(index, Homophones.load(folder, index, _sites(knowledge)), knowledge)
 
     def read(self, text: str) -> list[Reading]:
-        """The readings of a text, in order; at least one."""
+        """The readings of a text, in order. There is always at least one."""
         whole = canonical(text)
-        pieces = [whole]
-        if whole.folded().text not in self._names:
-            pieces = [whole[slice(*match.span())] for match in _PIECE.finditer(whole.text)]
-        readings = []
-        for piece in (piece.folded() for piece in pieces):
-            if piece.text:
-                offsets = tuple(piece.offsets)
-                segment = Segment(piece.text, offsets, offsets[0], offsets[-1] + 1)
-                terms = self._names.get(piece.text)
-                found = Reading(segment, (tuple(terms),), "exact", True) if terms else None
-                readings.append(found or Reading(segment))
-        return readings or [Reading(Segment("", (), 0, len(text), kind="junk"))]
+        folded = whole.folded()
+        if folded.text and (found := self._own_name(text, folded.text)):
+            return [_Claim(Item(folded, found)).reading()]
+        uncoded = without_codes(whole)
+        statements = self._statements.read(uncoded)
+        claims = [claim for statement in statements for claim in self._claims(statement)]
+        if len(claims) > 1:
+            claims = self._in_context(self._combined(claims), folded.text)
+        if not claims and uncoded.text != whole.text:
+            claims = [self._typed_code(trim(folded))]
+        readings = [each.reading() for claim in claims for each in self._with_history(claim)]
+        junk = Segment(folded.text, tuple(folded.offsets), 0, len(text), kind="junk")
+        return readings or [Reading(junk)]
+
+    def _own_name(self, text: str, folded: str) -> Found | None:
+        """The term that the table spells just so, whatever cues or commas its name holds."""
+        termbase = self._index.termbase
+        found = self._index.find(folded)
+        if not found:
+            return None
+        for term in found.terms[0]:
+            if termbase.names[term] == text.strip():
+                return Found(((term,),), "exact")
+        return found if self._index.name(found) == folded else None
+
+    def _typed_code(self, code: Canonical) -> _Claim:
+        """A code alone may be from another edition, so a coder must confirm it."""
+        term = self._by_code.get(code.text.strip("()[]"))
+        return _Claim(Item(code, None if term is None else Found(((term,),), "code", False)))
+
+    @cached_property
+    def _by_code(self) -> dict[str, int]:
+        codes = self._index.termbase.codes
+        return {code.lower(): term for term, own in enumerate(codes) for code in own}
+
+    def _claims(self, statement: Statement) -> list[_Claim]:
+        if statement.kind != "diagnosis":
+            return [_Claim(Item(statement.part), kind=statement.kind)]
+        items = self._lists.divide(statement.part)
+        choice = len(items) > 1 and self._wording.choice.search(statement.part.text)
+        claims, reaches = [], True
+        for place, item in reversed(list(enumerate(items))):
+            reaches = place == len(items) - 1 or (reaches and item.borrowed)
+            # 胃炎、胃息肉? doubts the polyp for certain, and the gastritis perhaps.
+            unsure = set() if reaches or choice else statement.after & {"uncertain", "query"}
+            meanings = statement.before | (statement.after - unsure)
+            meanings |= {"uncertain"} if choice else set()
+            assertion = self._assertion(meanings, item, statement.ongoing)
+            claims.append(_Claim(item, assertion, doubted=statement.doubted or bool(unsure)))
+        return claims[::-1]
+
+    def _assertion(self, meanings: set[str], item: Item, ongoing: bool) -> Assertion:
+        if not meanings:
+            return "present"
+        words = f"{item.part.text} {self._index.name(item.found)}" if item.found else item.part.text
+        if "negated" in meanings:
+            return "negated"
+        if "family" in meanings:
+            return "family"
+        if "uncertain" in meanings or ("query" in meanings and self._is_disease(item)):
+            return "uncertain"
+        lasts = ongoing or self._wording.lasting.search(words)
+        return (
+            "history"
+            if "resolved" in meanings or ("history" in meanings and not lasts)
+            else "present"
+        )
+
+    def _is_disease(self, item: Item) -> bool:
+        """肺癌待查 doubts the cancer, while 胸痛待查 only seeks the cause."""
+        if self._wording.finding.search(item.part.text[-4:]):
+            return False
+        if item.found:
+            return not any(code.startswith("R") for code in self._index.codes(item.found))
+        return bool(self._wording.disease.search(item.part.text))
+
+    def _combined(self, claims: list[_Claim]) -> list[_Claim]:
+        """With one claim in place of two that the table has a combination term for."""
+        kept: list[_Claim] = []
+        for claim in claims:
+            for place in range(len(kept) - 1, max(len(kept) - _COMBINATION_REACH, 0) - 1, -1):
+                other = kept[place]
+                if claim.assertion == other.assertion == "present" and (
+                    item := self._lists.combine(other.item, claim.item)
+                ):
+                    kept[place] = _Claim(item, doubted=claim.doubted or other.doubted)
+                    break
+            else:
+                kept.append(claim)
+        return kept
+
+    def _in_context(self, claims: list[_Claim], text: str) -> list[_Claim]:
+        """Each claim as the rest of the text bears on it."""
+        contexts = self._contexts.of(text)
+        traditional = any(claim.kind == "tcm" for claim in claims)
+        settled = []
+        for claim in claims:
+            part, found = claim.item.part, claim.item.found
+            if found and len(claims) > 1:
+                if self._wording.vague.fullmatch(part.text) or self._index.is_morphology(found):
+                    found = None
+                elif traditional and self._wording.tcm_shared.fullmatch(part.text):
+                    found = replace(found, trusted=False)
+                elif claim.assertion == "present":
+                    found = self._contexts.apply(found, contexts)
+            settled.append(replace(claim, item=Item(part, found)))
+        return settled
+
+    def _with_history(self, claim: _Claim) -> list[_Claim]:
+        """A past or a relative's disease, and the term for that history, which is present."""
+        if claim.assertion not in ("history", "family"):
+            return [claim]
+        part, disease = claim.item.part, claim.item.found
+        found = self._histories.find(part.text, disease, claim.assertion)
+        if not found:
+            return [claim]
+        history = _Claim(Item(part, found), doubted=claim.doubted)
+        return [claim, history] if disease else [history]

@@ -5,15 +5,20 @@ from functools import lru_cache
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind
 
 _SQUARE = re.compile(r"\[([^\[\]]+)\]")
 _ROUND = re.compile(r"\(([^()]+)\)")
 
 
 @lru_cache(maxsize=4)
-def _fillers(knowledge: Knowledge) -> re.Pattern[str]:
-    words = sorted(map(fold, knowledge.words("name_fillers")), key=len, reverse=True)
-    return re.compile(f",?(?:{'|'.join(map(re.escape, words))})" if words else "(?!)")
+def _patterns(knowledge: Knowledge) -> tuple[Pattern, Pattern, Pattern]:
+    cells = cells_by_kind(knowledge, "name_fillers")
+    return (
+        any_pattern(cells.get("filler", ()), ",?{}"),
+        any_pattern(cells.get("optional", ()), r"\({}\)|\([^()]+\)(?=[^(,])"),
+        any_pattern(cells.get("synonym", ()), "{}$"),
+    )
 
 
 def name_forms(name: str, knowledge: Knowledge) -> list[str]:
@@ -21,20 +26,24 @@ def name_forms(name: str, knowledge: Knowledge) -> list[str]:
 
     ICD puts words that may be left out in round brackets, and synonyms in square ones.
     """
+    filler, optional, synonym = _patterns(knowledge)
     folded = fold(name)
-    plain = _fillers(knowledge).sub("", folded).strip(",")
-    forms = [folded, plain]
+    plain = filler.sub("", folded).strip(",")
+    forms = [plain]
     if "(" in plain or "[" in plain:
-        for form in _synonyms(plain):
-            forms += [form, _ROUND.sub(r"\1", form), _ROUND.sub("", form)]
+        for form in _synonyms(plain, synonym):
+            forms += [form, _ROUND.sub(r"\1", form), optional.sub("", form)]
     return list(dict.fromkeys([folded, *(form for form in forms if len(form) > 1)]))
 
 
-def _synonyms(name: str) -> list[str]:
+def _synonyms(name: str, synonym: Pattern) -> list[str]:
     """The name without its square brackets, and with each in place of the words before it."""
     forms = [_SQUARE.sub("", name)]
     for match in _SQUARE.finditer(name):
         before, after = _SQUARE.sub("", name[: match.start()]), _SQUARE.sub("", name[match.end() :])
+        word = match[1]
         if not after:
-            forms.append(match[1])
+            forms += [word] if synonym.search(word) else []
+        elif len(word) in (1, len(before)):
+            forms.append(before[: -len(word)] + word + after)
     return forms

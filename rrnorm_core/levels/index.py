@@ -1,0 +1,158 @@
+"""Looks up the names of a termbase, their forms and their aliases."""
+
+import json
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.termbase.codes import category, is_morphology, subcategory
+from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.forms import name_forms
+from rrnorm_core.text.patterns import any_word
+
+_FORMAT = 1
+_FILE = "names.json"
+_NAME, _LOCAL_ALIAS, _FORM, _ALIAS = range(4)
+_METHODS = ("exact", "alias", "exact", "alias")
+_NUMBERS = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"} | dict(
+    zip("一二三四五", "12345", strict=True)
+)
+_GRADE = re.compile(r"(?<![a-z])(?:i{1,3}|iv|v)(?=[型级期度°])|[一二三四五](?=[型级期度])")
+_SILENT = re.compile(r"[()\[\]'·的]|(?<=[^\W\d])-(?=[^\W\d])|(?<!\d),(?=伴|不伴)")
+_NEIGHBOURS = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """What a sure level found: for each thing, its equivalent terms, best first."""
+
+    terms: tuple[tuple[int, ...], ...]
+    method: str
+    trusted: bool = True
+
+
+class NameIndex:
+    """Terms by key: a folded text in which spellings that mean the same are made one."""
+
+    def __init__(self, termbase: Termbase, knowledge: Knowledge) -> None:
+        self.termbase = termbase
+        self._spellings = {
+            fold(word): fold(row[0]) for row in knowledge.rows("spellings") for word in row if word
+        }
+        self._spelling = any_word(self._spellings)
+        self._entries: dict[str, list[int]] = {}
+        """For each key, in order, the level that gave it and then its terms."""
+
+    @classmethod
+    def build(cls, termbase: Termbase, knowledge: Knowledge) -> "NameIndex":
+        """Index every name. A key belongs to the first level that gives it."""
+        index = cls(termbase, knowledge)
+        forms = [name_forms(name, knowledge) for name in termbase.names]
+        for term, spellings in enumerate(forms):
+            index._add(spellings[0], _NAME, term)
+        for alias, term in termbase.aliases.items():
+            index._add(fold(alias), _LOCAL_ALIAS, term)
+        for term, spellings in enumerate(forms):
+            for form in spellings[1:]:
+                index._add(form, _FORM, term)
+        for entry in index._entries.values():
+            entry[1:] = sorted(entry[1:], key=index._vagueness)
+        for group in knowledge.rows("aliases"):
+            index._add_group([index.key(fold(name)) for name in group if name])
+        index._entries = dict(sorted(index._entries.items()))
+        return index
+
+    def save(self, folder: Path) -> None:
+        """Write the keys."""
+        values = {"format": _FORMAT, "entries": self._entries}
+        text = json.dumps(values, ensure_ascii=False, separators=(",", ":"))
+        (folder / _FILE).write_text(text, encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path, termbase: Termbase, knowledge: Knowledge) -> "NameIndex":
+        """Read what `save` wrote."""
+        values = json.loads((folder / _FILE).read_bytes())
+        if values.get("format") != _FORMAT:
+            raise RrnormError(f"{folder / _FILE} is in another format. Build the bundle again.")
+        index = cls(termbase, knowledge)
+        index._entries = values["entries"]
+        return index
+
+    def key(self, text: str) -> str:
+        """The key of a folded text."""
+        text = _GRADE.sub(lambda match: _NUMBERS[match[0]], _SILENT.sub("", text))
+        text = self._spelling.sub(lambda match: self._spellings[match[0]], text)
+        return text.replace("°", "度")
+
+    def find(self, text: str) -> Found | None:
+        """The terms for a folded text. A term spelt just so stands alone."""
+        entry = self._entries.get(self.key(text))
+        if entry is None:
+            return None
+        terms = entry[1:]
+        if len(terms) > 1 and (same := [t for t in terms if fold(self.termbase.names[t]) == text]):
+            return Found((tuple(same),), "exact")
+        agreed = entry[0] == _ALIAS or len(terms) == 1 or self._agree(terms)
+        return Found((tuple(terms),), _METHODS[entry[0]], agreed)
+
+    def codes(self, found: Found) -> list[str]:
+        """The codes of the best term of the first thing found."""
+        return self.termbase.codes[found.terms[0][0]]
+
+    def name(self, found: Found) -> str:
+        """The folded name of that term."""
+        return fold(self.termbase.names[found.terms[0][0]])
+
+    def is_morphology(self, found: Found) -> bool:
+        """Whether that term is a tumour's histology, with no site."""
+        codes = self.codes(found)
+        return bool(codes) and all(map(is_morphology, codes))
+
+    def endings(self, text: str) -> list[str]:
+        """What follows this text in the keys that begin with it."""
+        key = self.key(text)
+        first = bisect_left(self.keys, key)
+        near = self.keys[first : first + _NEIGHBOURS]
+        return [other[len(key) :] for other in near if other.startswith(key)]
+
+    def has_key(self, key: str) -> bool:
+        """Whether this key leads to a term."""
+        return key in self._entries
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """Every key, in order."""
+        return list(self._entries)
+
+    def _add(self, text: str, level: int, term: int) -> None:
+        entry = self._entries.setdefault(self.key(text), [level])
+        # A name that is only a heading leaves room for a form that has a full code.
+        open_to_others = entry[0] == level or all(self._vagueness(t) for t in entry[1:])
+        if open_to_others and term not in entry[1:]:
+            entry.append(term)
+
+    def _add_group(self, keys: list[str]) -> None:
+        known = [term for key in keys for term in self._entries.get(key, [0])[1:]]
+        terms = sorted(dict.fromkeys(known), key=self._vagueness)
+        for key in keys if terms else ():
+            entry = self._entries.get(key)
+            if entry is None or self._vagueness(entry[1]) > self._vagueness(terms[0]):
+                self._entries[key] = [_ALIAS, *terms]
+
+    def _vagueness(self, term: int) -> int:
+        """0 for a term with a full code, 1 for a category or subcategory, 2 for no code."""
+        codes = self.termbase.codes[term]
+        if not codes:
+            return 2
+        return int(all(code.rstrip(".x*+") == subcategory(code) for code in codes))
+
+    def _agree(self, terms: list[int]) -> bool:
+        """Whether the best terms under one key are the same disease."""
+        best = [term for term in terms if self._vagueness(term) == self._vagueness(terms[0])]
+        categories = [set(map(category, self.termbase.codes[term])) for term in best]
+        return all(not other or other & categories[0] for other in categories)

@@ -1,0 +1,210 @@
+"""Turns a text into statements: clauses that are whole, with the cues that govern them."""
+
+from dataclasses import dataclass, field, replace
+
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.levels.matcher import Matcher
+from rrnorm_core.text.canonical import Canonical
+from rrnorm_core.text.clauses import Clause, ClauseCutter, Gap, brackets, trim
+from rrnorm_core.text.cues import Cues, Scope
+from rrnorm_core.text.segments import Kind
+from rrnorm_core.text.wording import Wording
+
+_MOST_JOINED = 6
+_LONGEST_GLUED = 120
+_SPREADING = {"negated", "family"}
+
+
+@dataclass(slots=True)
+class Statement:
+    """A stretch of text without cues, which may still be a list."""
+
+    part: Canonical
+    gap: Gap
+    kind: Kind = "diagnosis"
+    before: set[str] = field(default_factory=set)
+    """Meanings that hold for all of it."""
+    after: set[str] = field(default_factory=set)
+    """Meanings of the cues that follow it."""
+    doubted: bool = False
+    """A cue in another clause may be meant for this one too."""
+    ongoing: bool = False
+
+
+class Statements:
+    """Cuts a text, mends the cuts that fell inside a diagnosis, and spreads the cues."""
+
+    def __init__(self, matcher: Matcher, wording: Wording, knowledge: Knowledge) -> None:
+        self._matcher = matcher
+        self._wording = wording
+        self._cutter = ClauseCutter(knowledge)
+        self._cues = Cues(knowledge, wording, matcher.is_name)
+
+    def read(self, whole: Canonical) -> list[Statement]:
+        """The statements of a canonical text, in order."""
+        opened = [span for span in brackets(whole.text) if self._stands_apart(whole, span)]
+        clauses = self._cutter.cut(whole.text, opened)
+        if len(clauses) > 1:
+            clauses = self._glue(whole, self._join_names(whole, clauses))
+        statements: list[Statement] = []
+        heading, doubted = "present", False
+        for clause in clauses:
+            if clause.heading:
+                heading, doubted = clause.heading, False
+            elif clause.gap == Gap.STOP:
+                heading, doubted = "present", heading not in ("present", "history")
+            elif clause.gap == Gap.SEMICOLON and heading in ("family", "uncertain"):
+                heading, doubted = "present", True
+            part = _part(whole, clause)
+            if statements and self._wording.ongoing.search(part.text):
+                statements[-1].ongoing = True
+            for statement in self._clause(part, clause.gap, heading):
+                statement.doubted |= doubted
+                statements.append(statement)
+        _spread(statements)
+        return statements
+
+    def _stands_apart(self, whole: Canonical, span: tuple[int, int]) -> bool:
+        """Whether a bracket holds a statement of its own, as in 肺结节(肺癌待排)."""
+        inner = whole[span[0] + 1 : span[1] - 1].folded()
+        if self._wording.is_tcm(inner.text):
+            return True
+        scopes = self._cues.scopes(inner)
+        cued = any(scope.part.text and (scope.before or scope.after) for scope in scopes)
+        return cued and not self._matcher.index.find(whole[: span[1]].folded().text)
+
+    def _join_names(self, whole: Canonical, clauses: list[Clause]) -> list[Clause]:
+        """Undo the cuts that fell inside a name of the table."""
+        joined, first = [], 0
+        while first < len(clauses):
+            last = first
+            for other in range(first + 1, min(first + _MOST_JOINED, len(clauses))):
+                if clauses[other].heading or clauses[other].gap == Gap.STOP:
+                    break
+                span = replace(clauses[first], end=clauses[other].end)
+                if self._matcher.index.find(_part(whole, span).text):
+                    last = other
+            joined.append(replace(clauses[first], end=clauses[last].end))
+            first = last + 1
+        return joined
+
+    def _glue(self, whole: Canonical, clauses: list[Clause]) -> list[Clause]:
+        """Put each fragment with the clause that it leans on."""
+        glued = [clauses[0]]
+        for clause in clauses[1:]:
+            last = glued[-1]
+            near = clause.gap <= Gap.SEMICOLON and clause.end - last.start < _LONGEST_GLUED
+            both = replace(last, end=clause.end)
+            if near and self._leans(_part(whole, last), _part(whole, clause), clause.gap):
+                glued[-1] = both
+            else:
+                glued.append(clause)
+        return glued
+
+    def _leans(self, left: Canonical, right: Canonical, gap: Gap) -> bool:
+        wording, is_name = self._wording, self._matcher.is_name
+        if not left.text or not right.text:
+            return False
+        if side := self._cues.only_cues(right):
+            return side in ("after", "end") or (side == "either" and gap != Gap.SEMICOLON)
+        if gap == Gap.SEMICOLON or wording.is_tcm(right.text):
+            return False
+        if gap <= Gap.COLON and self._opens(left):
+            return True
+        if self._cues.only_cues(left) in ("start", "before"):
+            return True
+        if is_name(right.text) and not wording.vague.fullmatch(right.text):
+            return False
+        if wording.is_aside(right.text) or wording.is_blank(right.text):
+            return False
+        if wording.vague.fullmatch(right.text):
+            return gap <= Gap.COLON or is_name(f"{left.text}伴{right.text}")
+        plain = self._cues.scopes(right)[0].part.text == right.text and left.text[-1] != "?"
+        return plain and bool(
+            wording.trailing.fullmatch(right.text) or is_name(left.text + right.text)
+        )
+
+    def _opens(self, left: Canonical) -> bool:
+        """Whether a clause is only the beginning of a diagnosis."""
+        if self._matcher.is_name(left.text):
+            return False
+        if len(left.text) == 1 or self._wording.leading.fullmatch(left.text):
+            return not self._wording.is_blank(left.text)
+        return self._cues.only_cues(left) in ("start", "before", "either")
+
+    def _clause(self, part: Canonical, gap: Gap, heading: str) -> list[Statement]:
+        wording = self._wording
+        if wording.is_blank(part.text):
+            return []
+        found = self._matcher.match(part.text)
+        named = found is not None and found.method != "homophone"
+        if not named and wording.is_aside(part.text):
+            return []
+        if wording.is_placeholder(part.text) and not (found and found.method == "exact"):
+            return [Statement(part, gap, "junk")]
+        statements = []
+        for scope in [Scope(part)] if named else self._cues.scopes(part):
+            for piece, kind in self._kinds(scope.part, heading):
+                before = scope.before | ({heading} - {"present", "tcm"})
+                statement = Statement(piece if piece.text else part, gap, kind, before, scope.after)
+                statement.doubted = heading == "tcm"
+                statement.ongoing = bool(wording.ongoing.search(part.text))
+                statements.append(statement)
+                gap = Gap.SPACE
+        return statements
+
+    def _kinds(self, part: Canonical, heading: str) -> list[tuple[Canonical, Kind]]:
+        """The part as a diagnosis, as traditional medicine, or as one followed by the other."""
+        wording, text = self._wording, part.text
+        if wording.is_blank(text):
+            return [(part, "junk")]
+        found = self._matcher.match(text)
+        if heading == "tcm" and (not found or wording.tcm_shared.fullmatch(text)):
+            return [(part, "tcm")]
+        if found and found.method == "exact" and not (heading == "tcm" and wording.is_tcm(text)):
+            return [(part, "diagnosis")]
+        if wording.is_tcm(text):
+            return [(part, "tcm")]
+        start = None if found else wording.syndrome_start(text)
+        for cut in range(start, len(text) - 2) if start else ():
+            western = trim(part[:cut])
+            if self._matcher.is_name(western.text) and wording.is_tcm(text[cut:]):
+                return [(western, "diagnosis"), (part[cut:], "tcm")]
+        return [(part, "diagnosis")]
+
+
+def _part(whole: Canonical, clause: Clause) -> Canonical:
+    return trim(whole[clause.start : clause.end].folded())
+
+
+def _spread(statements: list[Statement]) -> None:
+    """Carry cues over commas and colons, where they surely or possibly reach."""
+    opener = None
+    for place, statement in enumerate(statements):
+        previous = statements[place - 1] if place else None
+        if statement.gap > Gap.COMMA or "present" in statement.before:
+            opener = None
+        if previous and not statement.before:
+            _follow_query(previous, statement)
+        if opener is not None and not statement.before:
+            meanings = statements[opener].before & _SPREADING
+            # 否认高血压,糖尿病,冠心病病史: the closing 病史 shows how far the denial goes.
+            if statement.after & {"history", "family"}:
+                for member in statements[opener + 1 : place + 1]:
+                    member.before = member.before | meanings
+                opener = None
+            else:
+                statement.doubted = True
+        elif statement.before & _SPREADING:
+            opener = None if statement.after & {"history", "family"} else place
+
+
+def _follow_query(previous: Statement, statement: Statement) -> None:
+    """腹痛待查:阑尾炎 names a suspect."""
+    if "query" in previous.after:
+        if statement.gap == Gap.COLON:
+            statement.before = {"uncertain", "suspect"}
+        elif statement.gap == Gap.SPACE:
+            statement.doubted = True
+    elif "suspect" in previous.before and statement.gap <= Gap.COMMA:
+        statement.doubted = True

@@ -1,0 +1,125 @@
+"""Finds the words that deny, doubt or date a diagnosis, and what each of them governs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.canonical import Canonical, fold
+from rrnorm_core.text.clauses import trim
+from rrnorm_core.text.patterns import any_word
+from rrnorm_core.text.wording import Wording
+
+_MEANINGS = {"negated", "uncertain", "family", "history", "resolved", "query", "present", "none"}
+_BACKWARD = ("after", "end", "named")
+_CARRIED = {"negated", "family", "history"}
+
+
+@dataclass(slots=True)
+class Scope:
+    """A stretch of a clause, with the meanings of the cues on each side of it."""
+
+    part: Canonical
+    before: set[str] = field(default_factory=set)
+    after: set[str] = field(default_factory=set)
+
+
+class Cues:
+    """The cue table."""
+
+    def __init__(
+        self, knowledge: Knowledge, wording: Wording, is_name: Callable[[str], bool]
+    ) -> None:
+        self._cues: dict[str, tuple[str, str]] = {}
+        self._links = []
+        for meaning, position, *words in knowledge.rows("cues"):
+            if meaning not in _MEANINGS:
+                raise RrnormError(f"cues.tsv: '{meaning}' is not one of {sorted(_MEANINGS)}.")
+            if position == "link":
+                self._links += words
+            else:
+                self._cues.update(dict.fromkeys(map(fold, words), (meaning, position)))
+        self._cue = any_word(self._cues)
+        self._link = any_word(self._links)
+        self._wording = wording
+        self._is_name = is_name
+
+    def scopes(self, clause: Canonical) -> list[Scope]:
+        """The clause without its cues. A clause of cues alone gives one scope with no text."""
+        text = clause.text
+        scopes: list[Scope] = []
+        pending: set[str] = set()
+        start = position = 0
+        if past := self._wording.past.match(text):
+            pending.add("history")
+            start = position = self._skip_links(text, past.end())
+        while match := self._cue.search(text, position):
+            meaning, side = self._cues[match[0]]
+            position = match.end()
+            left, right = self._content(clause[start : match.start()]), trim(clause[position:]).text
+            if meaning == "none" or not self._applies(side, left.text, match[0], right):
+                continue
+            backward = side in _BACKWARD or not right or (side == "either" and self._ends(right))
+            if left.text:
+                scopes.append(Scope(left, pending, {meaning} if backward else set()))
+                pending = self._next(pending, meaning, backward, text[position:])
+            elif backward and scopes and not pending - _CARRIED:
+                scopes[-1].after.add(meaning)
+            else:
+                pending = pending | {meaning}
+            start = position = self._skip_links(text, position)
+        rest = self._content(clause[start:]) if start else clause
+        if rest.text or not scopes:
+            scopes.append(Scope(rest, pending))
+        return scopes
+
+    def only_cues(self, clause: Canonical) -> str | None:
+        """For a clause that holds nothing but cues, the position of the last one."""
+        found = self._cue.findall(clause.text)
+        if not found and not self._wording.past.match(clause.text):
+            return None
+        scopes = self.scopes(clause)
+        if scopes[0].part.text or not scopes[0].before:
+            return None
+        return self._cues[found[-1]][1] if found else "start"
+
+    def _skip_links(self, text: str, position: int) -> int:
+        """Past 患有 in 父亲患有, but not past 有 in 排除有机磷中毒."""
+        while (link := self._link.match(text, position)) and not (
+            self._is_name(text[position:]) and not self._is_name(text[link.end() :])
+        ):
+            if (cue := self._cue.match(text, position)) and cue.end() > link.end():
+                break
+            position = link.end()
+        return position
+
+    def _content(self, part: Canonical) -> Canonical:
+        part = trim(part)
+        return part[:0] if self._wording.is_aside(part.text) else part
+
+    def _ends(self, right: str) -> bool:
+        """Whether what follows a cue is no diagnosis for it to govern."""
+        return self._wording.is_aside(right) or right[0] == "?"
+
+    def _applies(self, side: str, left: str, cue: str, right: str) -> bool:
+        item = left.rpartition("、")[2] if left else ""
+        following = right.partition("、")[0]
+        if side == "start":
+            return not left and not (right and self._is_name(cue + following))
+        if side == "end":
+            return self._ends(right) if right else True
+        if side == "named":
+            return not right and self._is_name(item)
+        if side == "after" or not right:
+            return side != "weak"
+        if side == "weak" and left:
+            return len(right) > 1 and (self._is_name(item) or self._is_name(following))
+        return not (cue[0] != "、" and self._is_name(item + cue + following))
+
+    def _next(self, pending: set[str], meaning: str, backward: bool, rest: str) -> set[str]:
+        """The meanings that hold for the words after a cue."""
+        if not backward:
+            return {meaning} | (pending & {"family"} if meaning != "present" else set())
+        if self._wording.list.match(rest):
+            return pending & _CARRIED
+        return {"uncertain"} if meaning == "query" else set()

@@ -1,0 +1,83 @@
+"""The kinds of words that reading depends on, from the knowledge tables."""
+
+import re
+
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind
+
+_MARKS = re.compile(r"[()\[\],:]")
+_LETTER = re.compile(r"[^\W\d_]")
+_DATE = re.compile(r"[\d年月日号:/.\- ]+")
+_LONGEST_ASIDE = 30
+
+
+def bare(text: str) -> str:
+    """Without brackets, commas and colons."""
+    return _MARKS.sub("", text)
+
+
+class Wording:
+    """An expression for each kind in `fragments.tsv`, and tests for text that is no diagnosis."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        fragments = cells_by_kind(knowledge, "fragments")
+        tcm = cells_by_kind(knowledge, "tcm")
+
+        def fragment(*kinds: str) -> Pattern:
+            return any_pattern(cell for kind in kinds for cell in fragments.get(kind, ()))
+
+        self.list = fragment("list")
+        self.complication = fragment("with")
+        self.joint = fragment("list", "with")
+        self.choice = fragment("choice")
+        self.leading = fragment("leading")
+        self.trailing = fragment("trailing")
+        self.vague = fragment("vague")
+        self.complete = fragment("complete")
+        self.separate = fragment("separate")
+        self.shared = fragment("shared")
+        self.side = fragment("side")
+        self.finding = fragment("finding")
+        self.disease = fragment("disease")
+        self.lasting = fragment("lasting")
+        self.ongoing = fragment("ongoing")
+        self.past = fragment("past")
+        self.tcm_shared = any_pattern(tcm.get("shared", ()))
+        self._tcm_disease = any_pattern(tcm.get("disease", ()))
+        self._tcm_core = any_pattern(tcm.get("core", ()))
+        self._tcm_run = any_pattern(tcm.get("syllable", ()), "{}{{2,20}}(?:证型?|型|症)?")
+        self._placeholder = any_pattern(knowledge.words("placeholders"))
+        asides = [row for row in knowledge.rows("harmless") if row[0] in ("remark", "source")]
+        self._aside = any_pattern((cell for row in asides for cell in row[3:]), "{}{{1,3}}")
+
+    def is_aside(self, text: str) -> bool:
+        """Whether the text only says how, when or where the patient was seen."""
+        return len(text) < _LONGEST_ASIDE and bool(self._aside.fullmatch(bare(text)))
+
+    def is_blank(self, text: str) -> bool:
+        """Whether the text has only digits, punctuation or a date."""
+        return not _LETTER.search(text) or bool(_DATE.fullmatch(text))
+
+    def is_placeholder(self, text: str) -> bool:
+        """Whether the text stands in for a diagnosis, as 同上 does."""
+        return len(text) < _LONGEST_ASIDE and bool(self._placeholder.fullmatch(bare(text)))
+
+    def is_tcm(self, text: str) -> bool:
+        """Whether the text is a disease or a syndrome of traditional medicine, or both."""
+        text = bare(text).replace("、", "")
+        if disease := self._tcm_disease.match(text):
+            text = text[disease.end() :].lstrip("-")
+            return not text or self._is_syndrome(text)
+        return self._is_syndrome(text)
+
+    def syndrome_start(self, text: str) -> int | None:
+        """Where a syndrome begins that ends the text, as in 2型糖尿病气阴两虚证."""
+        if not self._tcm_core.search(text):
+            return None
+        starts = range(max(len(text) - 20, 1), len(text) - 2)
+        return next((start for start in starts if self._is_syndrome(text[start:])), None)
+
+    def _is_syndrome(self, text: str) -> bool:
+        if self._tcm_run.fullmatch(text):
+            return text.endswith("证") or bool(self._tcm_core.search(text))
+        return len(text) < 12 and text.endswith("证") and bool(self._tcm_core.search(text))
