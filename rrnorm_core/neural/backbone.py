@@ -1,0 +1,156 @@
+"""A pretrained transformer and its tokenizer, run on sequences laid end to end.
+
+Diagnoses are short and uneven, so padding them would waste about half of the arithmetic. Only
+attention needs to know where a sequence ends, and it takes the sequences of each length together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from transformers import AttentionInterface, AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import logging
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.recall.sparse import spread
+
+LONGEST = 128
+BLOCK = 64
+"""A batch is filled to a multiple of this: the CPU compiles a kernel for each new shape."""
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """A text's token ids, the opening token first, and the characters that each one covers."""
+
+    ids: np.ndarray
+    spans: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, lengths: Sequence[int]) -> Tensor:
+    """Attention within each sequence, for tensors of token by head by channel."""
+    runs = [(len(list(same)), length) for length, same in groupby(lengths)]
+    sizes = [count * length for count, length in runs]
+    parts = zip(runs, query.split(sizes), key.split(sizes), value.split(sizes), strict=True)
+    return torch.cat(
+        [
+            nn.functional.scaled_dot_product_attention(
+                *(part.unflatten(0, shape).transpose(1, 2) for part in three)
+            )
+            .transpose(1, 2)
+            .flatten(0, 1)
+            for shape, *three in parts
+        ]
+    )
+
+
+def _attention(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *_: Any, **options: Any
+) -> tuple[Tensor, None]:
+    query, key, value = (part.squeeze(0).transpose(0, 1) for part in (query, key, value))
+    return attend(query, key, value, options["lengths"]).unsqueeze(0), None
+
+
+AttentionInterface.register("end_to_end", _attention)
+_OPTIONS = {"attn_implementation": "end_to_end", "add_pooling_layer": False}
+
+
+class Backbone(nn.Module):
+    """Turns tokens into one state each."""
+
+    def __init__(self, model: nn.Module, tokenizer: Tokenizer) -> None:
+        super().__init__()
+        self.model, self.tokenizer = model, tokenizer
+        self.precision = torch.float32
+        self.width: int = model.config.hidden_size
+        # RoBERTa and its kin number positions from after the padding token.
+        self._first_position = getattr(model.embeddings, "padding_idx", -1) + 1
+        self._positions = model.config.max_position_embeddings - self._first_position
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(LONGEST)
+
+    @classmethod
+    def pretrained(cls, name: str, layers: int) -> "Backbone":
+        """The first layers of a Hugging Face model, by name or folder."""
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        try:
+            config = AutoConfig.from_pretrained(name)
+            config.num_hidden_layers = min(layers, config.num_hidden_layers)
+            # Drawing dropout masks costs a CPU as much as the matrix products do.
+            config.hidden_dropout_prob = 0.0
+            model = AutoModel.from_pretrained(
+                name, config=config, dtype=torch.float32, use_safetensors=True, **_OPTIONS
+            )
+            backbone = cls(model, AutoTokenizer.from_pretrained(name).backend_tokenizer)
+            backbone(backbone.embed(np.zeros(2, np.int64)), [2])
+        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+            raise RrnormError(
+                f"Cannot use the backbone '{name}': {str(error).splitlines()[0]} Set "
+                "neural.encoder.backbone to a BERT or RoBERTa model with safetensors weights: a "
+                "Hugging Face name or, with no network, a folder."
+            ) from None
+        return backbone
+
+    def describe(self, folder: Path) -> None:
+        """Write all but the weights, which the model that holds this backbone saves."""
+        self.model.config.to_json_file(folder / "config.json")
+        self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+
+    @classmethod
+    def described(cls, folder: Path) -> "Backbone":
+        """What `describe` wrote, ready for its weights."""
+        model = AutoModel.from_config(AutoConfig.from_pretrained(folder), **_OPTIONS)
+        return cls(model.float(), Tokenizer.from_file(str(folder / "tokenizer.json")))
+
+    def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
+        """Tokens of each text. The closing token is dropped: it is a tenth of a term's cost."""
+        encodings = (
+            self.tokenizer.encode(text.encode(errors="replace").decode()) for text in texts
+        )
+        return [Tokens(np.array(e.ids[:-1]), np.array(e.offsets[:-1])) for e in encodings]
+
+    def tensor(self, values: np.ndarray) -> Tensor:
+        """An array, on this model's device."""
+        return torch.as_tensor(values, device=self.model.device)
+
+    def embed(self, ids: np.ndarray) -> Tensor:
+        """The input vector of each token."""
+        return self.model.get_input_embeddings()(self.tensor(ids))
+
+    def forward(self, inputs: Tensor, lengths: Sequence[int]) -> Tensor:
+        """States for sequences laid end to end; fastest when sorted by length."""
+        spare = -len(inputs) % BLOCK
+        lengths = [*lengths, *[1] * spare]
+        positions = np.minimum(spread(np.array(lengths))[1], self._positions - 1)
+        places = self.tensor(positions + self._first_position).unsqueeze(0)
+        half = self.precision != torch.float32
+        with torch.autocast(inputs.device.type, self.precision, enabled=half):
+            states = self.model(
+                inputs_embeds=nn.functional.pad(inputs, (0, 0, 0, spare)).unsqueeze(0),
+                position_ids=places,
+                token_type_ids=torch.zeros_like(places),
+                lengths=lengths,
+            ).last_hidden_state
+        return states.squeeze(0)[: len(inputs)].float()
+
+
+def save_weights(model: nn.Module, folder: Path) -> None:
+    """Write a model's weights in half precision."""
+    weights = {name: value.half().contiguous() for name, value in model.state_dict().items()}
+    save_file(weights, folder / "weights.safetensors")
+
+
+def load_weights(model: nn.Module, folder: Path) -> None:
+    """Read what `save_weights` wrote."""
+    model.load_state_dict(load_file(folder / "weights.safetensors"))

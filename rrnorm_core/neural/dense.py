@@ -1,0 +1,55 @@
+"""The terms' vectors, in FAISS."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import faiss
+import numpy as np
+import torch
+from torch import Tensor
+
+from rrnorm_core.neural.encoder import COARSE, Shapes, pool
+
+
+@dataclass(frozen=True)
+class DenseIndex:
+    """An exact index: a termbase is small, and what a text finds is then the same everywhere."""
+
+    index: faiss.Index
+
+    @classmethod
+    def of(cls, vectors: np.ndarray) -> "DenseIndex":
+        """Index one unit vector for each term."""
+        index = faiss.IndexFlatIP(vectors.shape[1])
+        index.add(vectors)
+        return cls(index)
+
+    def __len__(self) -> int:
+        return self.index.ntotal
+
+    def vectors(self, terms: np.ndarray) -> np.ndarray:
+        """The vectors of some terms."""
+        return self.index.reconstruct_batch(terms)
+
+    def nearest(
+        self, states: Sequence[Tensor], depth: int, shapes: Shapes = COARSE
+    ) -> list[np.ndarray]:
+        """For each text's states, the `depth` terms nearest to each window, best first."""
+        pooled = [pool(part, shapes) for part in states]
+        scores, terms = self.index.search(torch.cat(pooled).numpy(), min(depth, len(self)))
+        cuts = np.cumsum([len(part) for part in pooled])[:-1]
+        found = []
+        for score, term in zip(np.split(scores, cuts), np.split(terms, cuts), strict=True):
+            ordered = term.ravel()[np.argsort(-score.ravel(), kind="stable")]
+            found.append(ordered[np.sort(np.unique(ordered, return_index=True)[1])])
+        return found
+
+    def save(self, path: Path) -> None:
+        """Write in FAISS's format."""
+        faiss.serialize_index(self.index).tofile(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "DenseIndex":
+        """Read what `save` wrote."""
+        return cls(faiss.deserialize_index(np.fromfile(path, np.uint8)))

@@ -1,0 +1,81 @@
+"""Where the models run, and in what precision."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import faiss
+import torch
+
+from rrnorm_core.errors import RrnormError
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+CPU_TOKENS, GPU_TOKENS = 1024, 65536
+
+
+@dataclass
+class Runtime:
+    """A device, its fastest safe precision, and how many tokens go to it at once."""
+
+    device: torch.device
+    dtype: torch.dtype
+    tokens: int
+
+    @classmethod
+    def choose(cls, device: str | None = None, threads: int | None = None) -> "Runtime":
+        """The device named, else a GPU if there is one."""
+        if threads:
+            torch.set_num_threads(threads)
+            faiss.omp_set_num_threads(threads)
+        name = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        if name == "cpu":
+            fast = torch.cpu._is_avx512_bf16_supported()
+            return cls(torch.device(name), torch.bfloat16 if fast else torch.float32, CPU_TOKENS)
+        gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+        if ("cuda:0" if name == "cuda" else name) not in gpus:
+            known = ", ".join(["cpu", *gpus])
+            raise RrnormError(f"There is no device '{name}' here. Choose from: {known}.")
+        return cls(torch.device(name), torch.float16, GPU_TOKENS)
+
+    def place(self, model: torch.nn.Module) -> None:
+        """Move a model here. Only its backbone computes in half precision."""
+        model.to(self.device).backbone.precision = self.dtype
+
+    def serve(self, model: torch.nn.Module) -> None:
+        """The same for inference only, with the backbone's matrices converted once."""
+        self.place(model)
+        for module in model.eval().backbone.modules():
+            if isinstance(module, torch.nn.Linear):
+                module.to(self.dtype)
+
+    def map(
+        self,
+        run: Callable[[list[Item]], Sequence[Output]],
+        items: Sequence[Item],
+        sizes: Sequence[int],
+    ) -> list[Output]:
+        """Run a model on items of these token counts, shortest first, and restore their order."""
+        order = sorted(range(len(items)), key=sizes.__getitem__)
+        outputs: dict[int, Output] = {}
+        while len(outputs) < len(items):
+            batch = list(self._filled(order, len(outputs), sizes))
+            try:
+                with torch.no_grad():
+                    outputs.update(zip(batch, run([items[n] for n in batch]), strict=True))
+            except torch.cuda.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise RrnormError(
+                        f"{self.device} has too little free memory for one text. Use the CPU."
+                    ) from None
+                self.tokens = sum(sizes[n] for n in batch) // 2
+        return [outputs[n] for n in range(len(items))]
+
+    def _filled(self, order: list[int], start: int, sizes: Sequence[int]) -> Iterator[int]:
+        total = 0
+        for place in range(start, len(order)):
+            total += sizes[order[place]]
+            if total > self.tokens and place > start:
+                return
+            yield order[place]

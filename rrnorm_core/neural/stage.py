@@ -1,0 +1,121 @@
+"""The `full` profile's last stage: dense recall, the selector, and the blend of all scores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from rrnorm_core.arrays import Stored
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.neural.blend import Blend
+from rrnorm_core.neural.closeness import DenseRecall
+from rrnorm_core.neural.dense import DenseIndex
+from rrnorm_core.neural.encoder import Encoder
+from rrnorm_core.neural.listing import Lister, TermNotes, by_mention
+from rrnorm_core.neural.runtime import Runtime
+from rrnorm_core.neural.selector import Selector
+from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.rank.rivals import rival_measures
+from rrnorm_core.recall.mentions import Mention
+from rrnorm_core.recall.sparse import group_max, ranks
+from rrnorm_core.recall.terms import TermIndex
+
+VECTORS = "terms.faiss"
+_LISTED, _DOUBTFUL = -3.5, 2.2
+"""The selector reads candidates above the first logit, if one is within the second of zero."""
+
+Blender = Callable[[int, Candidates, np.ndarray], np.ndarray]
+"""Gives new logits for candidates and their measures, in the first or second round."""
+
+
+@dataclass(frozen=True)
+class Blends(Stored):
+    """The blend before the selector and the one after, and how many candidates it reads."""
+
+    first: Blend
+    second: Blend
+    listed: int
+
+    def logits(self, number: int, candidates: Candidates, measures: np.ndarray) -> np.ndarray:
+        """A `Blender`."""
+        return (self.first, self.second)[number].logits(candidates.logit, measures)
+
+
+@dataclass(frozen=True)
+class Models:
+    """The trained models, ready for inference."""
+
+    recall: DenseRecall
+    selector: Selector | None
+
+    @classmethod
+    def load(cls, folder: Path, index: TermIndex, runtime: Runtime) -> "Models":
+        """Read a bundle's `neural` folder."""
+        encoder = Encoder.load(folder / "encoder")
+        dense = DenseIndex.load(folder / "encoder" / VECTORS)
+        if len(dense) != len(index):
+            raise RrnormError(
+                f"The bundle has {len(index):,} terms but {len(dense):,} vectors. Build it again."
+            )
+        runtime.serve(encoder)
+        selector = Selector.load(folder / "selector") if (folder / "selector").exists() else None
+        if selector:
+            runtime.serve(selector)
+        notes = TermNotes.load(folder / "notes")
+        return cls(DenseRecall(encoder, dense, index, notes, runtime), selector)
+
+    def score(
+        self, mentions: Sequence[Mention], candidates: Candidates, listed: int, blend: Blender
+    ) -> Candidates:
+        """Both rounds. The encoder's decides which candidates are worth the selector's time."""
+        candidates, measures = self.recall.widen(mentions, candidates)
+        candidates = replace(candidates, logit=blend(0, candidates, measures))
+        order = np.lexsort((candidates.term, -candidates.logit, candidates.mention))
+        candidates = candidates[order]
+        columns = [measures[order], rival_measures(candidates, self.recall.index)]
+        if self.selector:
+            columns.append(self._selected(self.selector, mentions, candidates, listed))
+        logits = blend(1, candidates, np.hstack(columns))
+        return replace(candidates, logit=logits.astype(np.float32)).best_first()
+
+    def _selected(
+        self, selector: Selector, mentions: Sequence[Mention], candidates: Candidates, most: int
+    ) -> np.ndarray:
+        """Measures from the selector; zeros for the candidates that it does not read."""
+        owner, logit = candidates.mention, candidates.logit
+        in_doubt = np.isin(owner, owner[abs(logit) < _DOUBTFUL])
+        listed = in_doubt & (logit > _LISTED) & (ranks(owner, logit) < most)
+        lists = by_mention(candidates, np.flatnonzero(listed))
+        lister = Lister(selector.backbone, self.recall.index, self.recall.notes)
+        listings = [
+            lister.listing(mentions[owner[rows[0]]], candidates.term[rows].tolist())
+            for rows in lists
+        ]
+        scores = np.zeros(len(candidates))
+        for rows, found in zip(lists, selector.scores(listings, self.recall.runtime), strict=True):
+            scores[rows] = found
+        chance = expit(scores) * listed
+        lead = (chance - group_max(owner, chance, len(mentions))[owner]) * listed
+        return np.column_stack([listed, listed * logit, scores, chance, lead])
+
+
+@dataclass(frozen=True)
+class NeuralStage:
+    """Adds the candidates that lexical recall missed, and scores them all again."""
+
+    models: Models
+    blends: Blends
+
+    @classmethod
+    def load(
+        cls, folder: Path, index: TermIndex, device: str | None, threads: int | None
+    ) -> "NeuralStage":
+        """Read a bundle's `neural` folder. `index` is the ranker's view of the termbase."""
+        models = Models.load(folder, index, Runtime.choose(device, threads))
+        return cls(models, Blends.load(folder / "blends"))
+
+    def rescore(self, mentions: Sequence[Mention], candidates: Candidates) -> Candidates:
+        """From the ranker's candidates for one or more mentions; both lists are best first."""
+        return self.models.score(mentions, candidates, self.blends.listed, self.blends.logits)
