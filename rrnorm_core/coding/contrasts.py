@@ -55,11 +55,12 @@ class Contrasts:
         self._numbers = {word: row[0] for row in self.rows("numeral") for word in row}
         self._scales = {unit: axis for axis, unit in self.rows("scale")}
         number = rf"\d+|{any_of(self._numbers)}"
-        self._number = re.compile(number)
+        self._number = re.compile(rf"(?:(?<![a-z\d])|(?<=[a-z]{{3}})(?=\d))({number})[abc]?(?!\w)")
         self._scale = re.compile(
             rf"(?<!\d)(?:({number})[-~/至])?({number})(?:[abc]\d?)?({any_of(self._scales)})"
         )
-        self._denial = re.compile(rf"(?:{any_of(self.listed('negator'))})(?=(\w\w))")
+        plain, negator = any_of(self.listed("plain")), any_of(self.listed("negator"))
+        self._denial = re.compile(rf"(?!{plain})(?:{negator})(?=(\w\w))")
 
     def rows(self, kind: str) -> list[list[str]]:
         """The rules of one kind."""
@@ -81,7 +82,7 @@ class Contrasts:
         return values
 
     def numbers(self, text: str) -> set[str]:
-        """Every number in a text, since doctors drop the unit: CKD5, 心功能III."""
+        """The numbers that end a phrase, since doctors drop the unit: CKD5, 心功能III."""
         return {self._numbers.get(number, number) for number in self._number.findall(text)}
 
     def denied(self, text: str) -> list[str]:

@@ -63,7 +63,8 @@ class Hierarchy:
         leaves = [c for c in codes if not any(_is_under(_stem(o), _stem(c)) for o in codes)]
         faults = {code: self._fault(code) for code in leaves}
         sound = [code for code in leaves if not faults[code]]
-        best, *rivals = sorted(sound or leaves, key=lambda code: -len(_stem(code)))
+        extended = [code for code in sound if not _ICD_LEVEL.fullmatch(_stem(code))]
+        best, *rivals = sorted(extended or sound or leaves, key=lambda code: -len(_stem(code)))
         fault = faults[best] or ("tie" if rivals else None)
         return Choice(best, role_of(best), fault, tuple(rivals))
 

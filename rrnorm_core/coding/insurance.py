@@ -15,7 +15,8 @@ from rrnorm_core.termbase.reading import code_columns, read_codes
 from rrnorm_core.termbase.termbase import Termbase
 
 _VERSION = 1
-_SAME_EDITION = 0.95
+# Neighbouring editions share up to 94% of their code strings.
+_SAME_EDITION = 0.98
 _SAME_NAMES = 0.8
 _INSURER = "医保|醫保|yibao|insurance|target|目标"
 _SOURCE = Column("source", (f"(?!.*({_INSURER})).*(编码|代码|code)",))
@@ -70,7 +71,9 @@ class Insurance:
 
 def _overlap(listed: Collection[str], own: set[str]) -> float:
     """The shared part of the smaller set: either may be an excerpt of the edition."""
-    return len(own.intersection(listed)) / max(min(len(listed), len(own)), 1)
+    smaller = min(len(listed), len(own))
+    forgiven = min(smaller // 5, 5)  # A few gaps would weigh too much in a short list.
+    return min(len(own.intersection(listed)) / max(smaller - forgiven, 1), 1.0)
 
 
 def _read_crosswalk(path: str | Path, termbase: Termbase, own: set[str]) -> dict[str, str]:
@@ -90,7 +93,9 @@ def _read_crosswalk(path: str | Path, termbase: Termbase, own: set[str]) -> dict
     backward = _overlap({code_key(code) for codes in found.values() for code in codes}, own)
     moved = {source for source, codes in found.items() if source not in map(code_key, codes)}
     is_reversed = backward > forward and _overlap(moved, own) < 0.5
-    if forward < _SAME_EDITION or is_reversed or not _names_agree(table, sources, termbase):
+    if is_reversed and backward >= _SAME_EDITION:
+        raise RrnormError(f"{path} leads to {termbase.edition}, not from it. Check its direction.")
+    if forward < _SAME_EDITION or not _names_agree(table, sources, termbase):
         raise RrnormError(
             f"{path} is not a crosswalk from {termbase.edition}: its first codes are those of "
             f"another edition ({forward:.0%} in common). One code means different diseases in "

@@ -21,7 +21,7 @@ class _Claims:
     folded: str
     values: Values
     required: Values
-    details: list[str]
+    details: list[set[str]]
     denied: list[str]
     opposites: list[tuple[str, str, str]]
 
@@ -45,23 +45,38 @@ class Vetoes:
         claims, text = self._claims(name), fold(evidence)
         if text == claims.folded:
             return None
-        if not self._fault(claims, text, text, guessed):
+        if axis := self._contradiction(claims, text):
+            reason = f"contradiction_{axis.partition(':')[0]}"
+        elif guessed and self._adds_detail(claims, text, text):
+            # Only now is it worth spelling out the doctor's words: 上感 gives 急性.
+            spelt = [words for _, _, words in self._standard_words.find(text)]
+            if not self._adds_detail(claims, text, ",".join([text, *spelt])):
+                return None
+            reason = UNSTATED
+        else:
             return None
-        if text in name_forms(name, self._knowledge):
-            return None
-        # Only now is it worth spelling out the doctor's words: 癌 gives 恶性, 上感 gives 急性.
-        spelt = [words for _, _, words in self._standard_words.find(text)]
-        return self._fault(claims, text, ",".join([text, *spelt]), guessed)
+        forms = name_forms(name, self._knowledge)
+        return None if self._aliases.get(text, {text}).intersection(forms) else reason
+
+    @cached_property
+    def _aliases(self) -> dict[str, set[str]]:
+        """Every name of the diagnosis that a name stands for."""
+        groups = [set(map(fold, filter(None, row))) for row in self._knowledge.rows("aliases")]
+        return {alias: group for group in groups for alias in group}
+
+    @cached_property
+    def _sites(self) -> WordFinder[str]:
+        return WordFinder(
+            {site: site for site in (fold(r[0]) for r in self._knowledge.rows("sites"))}
+        )
 
     @cached_property
     def _standard_words(self) -> WordFinder[str]:
-        standard: dict[str, str] = {}
-        groups = [(row, row) for row in self._knowledge.rows("aliases")]
-        groups += [(row[:1], row[1:]) for row in self._knowledge.rows("synonyms")]
-        for meant, written in groups:
-            spelt = fold(",".join(meant))
-            for word in filter(None, map(fold, written)):
-                standard[word] = f"{standard.get(word, '')},{spelt}"
+        standard = {alias: ",".join(sorted(group)) for alias, group in self._aliases.items()}
+        for row in self._knowledge.rows("synonyms"):
+            meant, *written = map(fold, filter(None, row))
+            for word in written:
+                standard[word] = f"{standard.get(word, '')},{meant}"
         return WordFinder(standard)
 
     def _read_name(self, name: str) -> _Claims:
@@ -69,37 +84,39 @@ class Vetoes:
         plain = _SYNONYM.sub("", folded)
         has_choice = bool(self._either.search(plain))
         required = {
-            axis: values
+            axis: values - self._optional
             for axis, values in self._contrasts.values(plain).items()
             if axis not in self._optional and not (has_choice and len(values) > 1)
         }
-        details = [part for pattern in self._details for part in pattern.findall(plain)]
+        parts = [part for pattern in self._details for part in pattern.findall(plain)]
+        parts += [site for _, _, site in self._sites.find(plain) if not has_choice]
+        # In 胆囊结石伴胆囊炎 only 炎 is new.
+        details = [
+            set(part).difference(plain.replace(part, "", 1))
+            for part in parts
+            if part not in self._implied
+        ]
         return _Claims(
             folded,
             self._contrasts.values(folded),
             required,
-            [part for part in details if part not in self._implied and not has_choice],
+            details,
             self._contrasts.denied(plain),
             self._contrasts.opposites(plain),
         )
 
-    def _fault(self, claims: _Claims, text: str, spelt: str, guessed: bool) -> str | None:
-        if axis := self._contradiction(claims, text, spelt):
-            return f"contradiction_{axis.partition(':')[0]}"
-        return UNSTATED if guessed and self._adds_detail(claims, spelt) else None
-
-    def _contradiction(self, claims: _Claims, text: str, spelt: str) -> str | None:
+    def _contradiction(self, claims: _Claims, text: str) -> str | None:
         for axis, values in claims.values.items():
-            if axis in self._values(text) and values.isdisjoint(self._values(spelt).get(axis, ())):
+            if axis in self._values(text) and values.isdisjoint(self._values(text)[axis]):
                 return axis
         for axis, phrase, opposite in claims.opposites:
-            if opposite in text and phrase not in spelt:
+            if opposite in text and phrase not in text:
                 return axis
-        if self._differs_in_negation(claims, text, spelt):
+        if self._differs_in_negation(claims, text):
             return "negation"
         return "origin" if self._is_only_metastasis(claims, text) else None
 
-    def _differs_in_negation(self, claims: _Claims, text: str, spelt: str) -> bool:
+    def _differs_in_negation(self, claims: _Claims, text: str) -> bool:
         """霍奇金 for 非霍奇金, 伴出血 for 不伴出血, or the reverse."""
         denied = self._contrasts.denied(text)
         return any(
@@ -108,9 +125,7 @@ class Vetoes:
             and text.count(part) == denied.count(part)
             for part in set(denied)
         ) or any(
-            part in text
-            and claims.folded.count(part) == 1
-            and part not in self._contrasts.denied(spelt)
+            part in text and claims.folded.count(part) == 1 and part not in denied
             for part in claims.denied
         )
 
@@ -126,9 +141,9 @@ class Vetoes:
         ]
         return bool(spread) and all(spread)
 
-    def _adds_detail(self, claims: _Claims, spelt: str) -> bool:
+    def _adds_detail(self, claims: _Claims, text: str, spelt: str) -> bool:
         for axis, values in claims.required.items():
             missing = values - self._values(spelt).get(axis, set())
-            if missing and missing - self._contrasts.numbers(spelt):
+            if missing and (axis == "type" or missing - self._contrasts.numbers(text)):
                 return True
         return any(2 * sum(char in spelt for char in part) < len(part) for part in claims.details)

@@ -68,7 +68,7 @@ LABEL = Column(
         "normalizedresult|labels?",
         f"(标准|标准化|归一|归一化|规范)(词|名称|术语|诊断|诊断名称|结果)|标签|标注(结果)?{_NOTE}",
         f"codes?|icd(10|9)?(codes?)?|(icd(10|9)?|标准|诊断|疾病|手术){{0,2}}{_CODE}{_NOTE}",
-        "terms?|术语|icd(10|9)?名称",
+        "terms?|术语|(icd(10|9)?|疾病|诊断)名称",
     ),
 )
 CODE = Column(

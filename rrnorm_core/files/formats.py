@@ -65,7 +65,8 @@ def _decode(path: Path, data: bytes) -> str:
 
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "gb18030"])
     text = decoded.unicode_markup or ""
-    if text and (decoded.original_encoding not in _ENCODINGS or "\0" in text[:4]):
+    is_known = decoded.original_encoding in _ENCODINGS and "\0" not in text[:4]
+    if text and (decoded.contains_replacement_characters or not is_known):
         raise RrnormError(f"{path} is not UTF-8, UTF-16 or GB18030 text. Save it as UTF-8.")
     return text
 
@@ -90,7 +91,9 @@ def _workbook(path: Path, data: bytes) -> list[Grid]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
@@ -184,16 +187,15 @@ def _delimiter(head: list[str], is_header: IsHeader, single: bool, suffix: str) 
         for delimiter in _DELIMITERS
     }
     for delimiter, rows in samples.items():
-        if any(len(row) > 1 and is_header(row) for row in rows[:1]):
+        at = next((at for at, row in enumerate(rows) if len(row) > 1 and is_header(row)), None)
+        below = [len(row) > 1 for row in rows[(at or 0) + 1 :] if row]
+        if at == 0 or (at and 2 * sum(below) > len(below)):
             return delimiter
     if single and head and is_header([head[0]]):
         return None
     if single and suffix not in (".csv", ".tsv"):
         # Diagnoses are full of commas and semicolons: in a text file only tabs divide.
         samples = {"\t": samples["\t"]}
-    for delimiter, rows in samples.items():
-        if any(len(row) > 1 and is_header(row) for row in rows):
-            return delimiter
     for delimiter, rows in samples.items():
         widths = Counter(len(row) for row in rows if row)
         if any(width > 1 and n > 0.7 * widths.total() for width, n in widths.items()):
@@ -204,10 +206,12 @@ def _delimiter(head: list[str], is_header: IsHeader, single: bool, suffix: str) 
 def _parse(path: Path, text: str, delimiter: str, quoted: bool = True) -> Grid:
     # An over-long text must reach the pipeline, which gives it a status of its own.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    first = text[:1000].partition("\n")[0]
     reader = csv.reader(
         io.StringIO(text, newline=""),
         delimiter=delimiter,
         strict=True,
+        skipinitialspace=0 < first.count(delimiter) == first.count(f"{delimiter} "),
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
     )
     rows, lines = [], [1]

@@ -107,9 +107,9 @@ def read_table(
     if grid.delimited and header:
         _check_widths(path, rows, lines, len(header))
     table = _shape(path, header, rows, lines)
-    if (keep_blank_rows and len(table.columns) == 1) or (keep_blank_rows and grid.keys):
+    if keep_blank_rows and (grid.keys or _only_texts(table)):
         return table
-    return table if keep_blank_rows and _only_texts(table) else table.without_blank_rows()
+    return table.without_blank_rows()
 
 
 def read_texts(
@@ -124,8 +124,7 @@ def read_texts(
     table = read_table(path, [text], sheet=sheet, keep_blank_rows=True)
     if not table.columns:
         table = replace(table, columns=["text"], positions=[0], rows=[[None] for _ in table.rows])
-    lone = len(table.columns) == 1 and not text_column
-    index = 0 if lone and not table.header else table.require(text)
+    index = 0 if _is_plain_list(table) and not text_column else table.require(text)
     for row, line in zip(table.rows, table.lines, strict=True):
         if isinstance(row[index], list | dict | bytes):
             raise RrnormError(f"{path}: the text in row {line} is not a string.")
@@ -134,9 +133,18 @@ def read_texts(
     return Input(table.strings(index), contexts, table, index)
 
 
+def _is_plain_list(table: Table) -> bool:
+    """Whether the file is texts alone. An identifier above Chinese rows is an unknown header."""
+    if table.header or len(table.columns) != 1:
+        return False
+    first, *rest = [cell for cell in table.strings(0)[:HEAD_ROWS] if cell] or [""]
+    is_identifier = first.isascii() and first.isidentifier() and (first.islower() or "_" in first)
+    return table.path.suffix == ".txt" or not is_identifier or all(map(str.isascii, rest))
+
+
 def _only_texts(table: Table) -> bool:
     """Whether a blank row is a blank text. Beside keys or other columns it is only spacing."""
-    return len(table.columns) == 2 and bool(CONTEXT.matches(table.columns))
+    return len(table.columns) - len(CONTEXT.matches(table.columns)) <= 1
 
 
 def _filled(row: Row) -> int:
@@ -166,7 +174,9 @@ def _header_row(grid: Grid, required: Sequence[Column]) -> int | None:
         at = found[0]
         return at if sum(widths[:at]) <= 1 or (at <= 5 and not widths[at - 1]) else None
     # A title such as 出院诊断 can read like a header, but it stands alone in its row.
-    return next((at for at in found if widths[at] > 1), found[0])
+    wide = [at for at in found if widths[at] > 1]
+    below = [width for width in widths[found[0] + 1 :] if width]
+    return wide[0] if wide else found[0] if below[:1] in ([], [1]) else None
 
 
 def _choose_sheet(

@@ -14,8 +14,6 @@ from rrnorm_core.text.canonical import fold
 _NEAREST = 8
 _NEAR = 50
 _ALIKE = 75
-# Words of the classification itself, which add no clinical detail to a name.
-_RESIDUAL = set("其他的未特指,()[]性症病和或")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +55,7 @@ class Carrier:
             return Placement(None, nearest(name, self._target))
         code = max(sites or codes, key=len)
         if members := self._counterpart(term, subcategory(code)):
-            best = max(members, key=lambda member: self._closeness(term, member))
+            best = self._closest(term, members)
             return Placement(best, tuple(m for m in members if m != best), by_hierarchy=True)
         if not sites:
             return Placement(None, () if same is None else (same,))
@@ -105,16 +103,24 @@ class Carrier:
             for t in terms
         )
 
-    def _closeness(self, term: int, member: int) -> tuple[float, int]:
+    def _closest(self, term: int, members: list[int]) -> int:
         """Shared characters count for a name, and detail that the label lacks against it."""
-        label = set(self._source.folded[term]) - _RESIDUAL
-        name = set(self._target.folded[member]) - _RESIDUAL
-        is_default = any(
-            code.split("+")[0].removeprefix(subcategory(code)) in ("", "00", ".x00")
-            for code in self._target.termbase.codes[member]
-        )
-        added = len(name - label) * (0.5 if is_default else 1.0)
-        return len(name & label) - added + is_default, -len(self._target.folded[member])
+        names = self._target.folded
+        defaults = [m for m in members if any(map(_is_default, self._target.termbase.codes[m]))]
+        label = set(self._source.folded[term])
+        # What the subcategory's own name says is true of the label too.
+        given = label.union(*(names[member] for member in defaults))
+
+        def closeness(member: int) -> tuple[int, int]:
+            name = set(names[member])
+            return len(name & label) - len(name - given) + (member in defaults), -len(name)
+
+        return max(members, key=closeness)
+
+
+def _is_default(code: str) -> bool:
+    """Whether a code is its subcategory's own, as `J18.9`, `J18.900` and `I10.x00` are."""
+    return code.split("+")[0].removeprefix(subcategory(code)) in ("", "00", ".x", ".x00")
 
 
 def _members(termbase: Termbase) -> dict[str, list[int]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ from rrnorm_core.termbase.termbase import Example, Termbase
 
 NO_TERM = "O"
 """The label of a text that no term fits."""
+
+_ENOUGH_CODES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +115,7 @@ def place_labels(
     With `keep_unknown`, the termbase that comes back ends with a term for each unknown name.
     """
     counts = Counter(label for row in rows for label in row.labels)
+    _check_edition(counts, source or termbase)
     places = _places(list(counts), termbase, source)
     unknown = {label: n for label, n in counts.most_common() if places[label].term is None}
     kept = [label for label in unknown if keep_unknown and label not in termbase.by_name]
@@ -144,6 +147,17 @@ def _places(labels: list[str], termbase: Termbase, source: Termbase | None) -> d
         term = target.by_name(label) if carrier else term
         places[label] = Placement(term, nearest(label, target) if term is None else ())
     return places
+
+
+def _check_edition(labels: Iterable[str], termbase: Termbase) -> None:
+    """Codes of another edition would teach wrong terms wherever the two share a code string."""
+    codes, lookup = list(filter(looks_like_code, labels)), Lookup(termbase)
+    absent = sum(lookup.by_code(code) is None for code in codes)
+    if len(codes) >= _ENOUGH_CODES and absent > len(codes) / 2:
+        raise RrnormError(
+            f"{absent:,} of the labels' {len(codes):,} codes are not in the table, so they were "
+            "written in another edition. Give that edition's table with --labels-termbase."
+        )
 
 
 def _example(row: LabelledText, places: dict[str, Placement]) -> Example:

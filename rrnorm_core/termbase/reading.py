@@ -41,7 +41,7 @@ def read_termbase(
     codes = read_codes(table, code_at)
     if (extra := table.find(EXTRA_CODE)) is not None:
         codes = list(map(_join, codes, read_codes(table, extra)))
-    names = [" ".join((cell or "").split()) for cell in table.strings(name_at)]
+    names = [" ".join((cell or "").replace("\0", " ").split()) for cell in table.strings(name_at)]
     termbase = _gather(edition, _entries(table, codes, names))
     if not any(termbase.codes):
         raise RrnormError(f"{path} has no rows of codes and names.")
@@ -51,7 +51,8 @@ def read_termbase(
 def read_codes(table: Table, index: int) -> list[str]:
     """A column of codes, without stray spaces or the guards that keep them text in Excel."""
     codes = [
-        re.sub(r"""\s|^'|^="|"$|[\u200b\ufeff]""", "", cell or "") for cell in table.strings(index)
+        re.sub(r"""\s|^'|^="|"$|[\0\u200b\ufeff]""", "", cell or "")
+        for cell in table.strings(index)
     ]
     for code, row, line in zip(codes, table.rows, table.lines, strict=True):
         if isinstance(row[index], float) or re.fullmatch(r"\d\.\d+", code):
