@@ -64,7 +64,7 @@ class Carrier:
 
     @cached_property
     def _categories(self) -> dict[str, list[int]]:
-        categories = defaultdict(list)
+        categories: dict[str, list[int]] = defaultdict(list)
         for group, members in self._members.items():
             categories[category(group)] += members
         return categories

@@ -95,7 +95,7 @@ def read_labels(
 def split_labels(cell: Any) -> list[str]:
     """The distinct labels in a cell: a list, names joined by `##`, or a run of codes."""
     parts = cell if isinstance(cell, list) else [cell]
-    labels = []
+    labels: list[str] = []
     for part in "##".join(str(part) for part in parts if part is not None).split("##"):
         label = part.strip().strip('"').strip()
         codes = re.split(r"[\s,;|，；、]+", label)
