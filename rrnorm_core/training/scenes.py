@@ -53,6 +53,21 @@ class Scenes:
         text = pick("site_joiner", 0.6).join(sites) + pick("inside", 0.2) + pick(kind)
         return self._labelled(text + pick("operation", 0.08), (*_CONVENTIONS, "site", "broader"))
 
+    def absent(self) -> Piece:
+        """A term moved to another site. The term itself is then wrong, however like the text."""
+        vocabulary = self._lexicon.vocabulary
+        name = self._catalogue.forms[self._catalogue.draw()][-1]
+        sites = [
+            token for token in vocabulary.tokens(name) if vocabulary.kinds[token.word] == "site"
+        ]
+        site = self._material.pick("lesion_site")
+        if not sites or not site or vocabulary.sites.within(site, sites[0].word):
+            return Piece("", [])
+        text = name[: sites[0].start] + site + name[sites[0].end :]
+        if text in self._catalogue.terms:
+            return Piece(text, [self._catalogue.terms[text]])
+        return self._labelled(text, (*_CONVENTIONS, "site", "broader"))
+
     def circumstance(self) -> Piece:
         """A pregnancy, a grade or an operation."""
         pick = self._material.pick

@@ -35,6 +35,7 @@ class _Writer:
             scenes.growth: 4,
             scenes.lesion: 12,
             scenes.circumstance: 4,
+            scenes.absent: 8,
         }
 
     def example(self) -> Example:
@@ -42,19 +43,39 @@ class _Writer:
         sizes = _DIAGNOSES_IN_A_TEXT
         size = material.random.choices([*sizes], [*sizes.values()])[0]
         # Without joining words, a domain's texts are taken to hold one term each.
-        pieces = [self._piece() for _ in range(size if material.words("joiner") else 1)]
+        write = self._common if size > 2 and material.happens(0.3) else self._piece
+        pieces = [write() for _ in range(size if material.words("joiner") else 1)]
         joiner = material.pick("joiner", 0.55)
         text = pieces[0].text + "".join(
             (joiner if material.happens(0.7) else material.pick("joiner", 0.55)) + piece.text
             for piece in pieces[1:]
         )
         text = material.pick("opening", 0.08) + text + material.pick("aside", 0.15)
+        if material.happens(0.08):
+            text += self._abbreviation()
         return Example(text, tuple(dict.fromkeys(t for piece in pieces for t in piece.terms)))
 
     def _piece(self) -> Piece:
         (kind,) = self._material.random.choices([*self._kinds], [*self._kinds.values()])
         piece = kind()
-        return piece if piece.terms else self._term()
+        return (
+            piece if piece.terms or (piece.text and self._material.happens(0.5)) else self._term()
+        )
+
+    def _common(self) -> Piece:
+        """One of a list of everyday diagnoses, as it is usually typed."""
+        term = self._catalogue.terms.get(text := self._material.pick("common"))
+        if term is None:
+            return self._term()
+        if self._material.happens(0.4):
+            text = self._material.random.choice(self._catalogue.aliases.get(term) or [text])
+        return Piece(text, [term])
+
+    def _abbreviation(self) -> str:
+        """Letters that mean nothing here, however like a known abbreviation."""
+        size = self._material.random.randint(2, 5)
+        text = "".join(self._material.pick("letters") for _ in range(size))
+        return "" if text in self._catalogue.terms else text
 
     def _term(self) -> Piece:
         """A reworded term. If the rewording is itself a name, that term is the right one."""
