@@ -122,6 +122,7 @@ def test_imperfect_answers_are_aligned(text, marked, expected):
         {"label_result": ["肺炎"]},
         {"label_result": [{"原词": "左侧肺炎伴积液", "类别": "disease name"}]},
         answer("左侧m"),
+        answer("左侧m 肺炎d 伴| 积液d 待查x"),
         answer("左侧肺炎伴积液|"),
         answer("左侧m 肾s 输尿管s 结石d 伴| 积水d"),
         answer("肺炎d 左侧m " * 9),

@@ -22,6 +22,8 @@ KINDS: dict[str, Kind] = {
 
 _LEAST_FAITHFUL = 0.6
 """The share of an answer's letters that must come from the text."""
+_FOREIGN_WEIGHT = 4
+"""Good models repeat and respell words; poor ones bring in words that the text never had."""
 _LEAST_COVERED = 0.4
 """The share of the text's letters that an answer must place."""
 _LEAST_SIMILARITY = 65
@@ -50,11 +52,7 @@ def align(text: str, answer: Any) -> list[Component] | None:
                 owners[start:cursor] = [(number, kind)] * (cursor - start)
                 free = free[:start] + _TAKEN * (cursor - start) + free[cursor:]
                 del words[number]
-    placed = _letters(folded.text) - _letters(free)
-    invented = sum(_letters(word) for word, _ in words.values())
-    if placed < _LEAST_FAITHFUL * (placed + invented) or placed < _LEAST_COVERED * _letters(
-        folded.text
-    ):
+    if not _believable(folded.text, free, [word for word, _ in words.values()]):
         return None
     for mark in PUNCTUATION.finditer(folded.text):
         owners[mark.start()] = (-1, "separator")
@@ -102,6 +100,14 @@ def _words(answer: Any) -> dict[int, tuple[str, Kind | None]]:
         if word:
             words[number] = (word, kind)
     return words
+
+
+def _believable(text: str, free: str, unplaced: list[str]) -> bool:
+    placed = _letters(text) - _letters(free)
+    invented = sum(
+        _letters(word) * (_FOREIGN_WEIGHT if set(word).isdisjoint(text) else 1) for word in unplaced
+    )
+    return placed >= max(_LEAST_FAITHFUL * (placed + invented), _LEAST_COVERED * _letters(text))
 
 
 def _find_exactly(word: str, free: str, cursor: int) -> tuple[int, int] | None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Any
 from rrnorm_core.lexicon.lexicon import Lexicon
 from rrnorm_core.llm.batch import ask_all
 from rrnorm_core.llm.client import LlmClient
-from rrnorm_core.llm.masking import mask
+from rrnorm_core.llm.masking import MASK, mask
 from rrnorm_core.text.canonical import fold
 
 PROMPT_VERSION = "sampling-v1"
@@ -52,16 +53,17 @@ def assign_atoms(
 
 
 def _question(sample: Sample) -> str:
-    # An atom can hold a record number without the cue that marks it in the whole text.
-    text = mask(sample.text)
-    hidden = {char for char, shown in zip(sample.text, text, strict=True) if char != shown}
-    secret = str.maketrans(dict.fromkeys(fold("".join(hidden)), "*"))
     values = {
-        "text": text,
-        "atoms": {number: mask(atom).translate(secret) for number, atom in enumerate(sample.atoms)},
+        "text": _masked(sample.text),
+        "atoms": {number: _masked(atom) for number, atom in enumerate(sample.atoms)},
         "terms": list(sample.terms),
     }
     return json.dumps(values, ensure_ascii=False, separators=(",", ":"))
+
+
+def _masked(piece: str) -> str:
+    # A piece of a text can hold a record number without the cue that marks it in the whole.
+    return re.sub(r"\d{3,}", lambda number: MASK * len(number[0]), mask(piece))
 
 
 def _read(question: str, answer: Any) -> Choices | None:

@@ -47,9 +47,9 @@ def enhance(
         for part in parts or []:
             word = fold(part.word)
             kinds[word][part.kind] += 1
-            others = {fold(other) for other in (part.synonyms or []) + (part.abbreviations or [])}
+            offered = {fold(other) for other in (part.synonyms or []) + (part.abbreviations or [])}
             votes[word].update(
-                other for other in sorted(others - {word}) if _is_word(other) and len(other) > 1
+                other for other in sorted(offered - {word}) if _is_word(other) and len(other) > 1
             )
     agreed = {
         word: [
