@@ -1,8 +1,10 @@
 """Terms that depend on more than the diagnosis: its history, or the patient's state."""
 
+from dataclasses import dataclass
+
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.levels.index import Found, NameIndex
-from rrnorm_core.text.patterns import CodeRanges, any_pattern
+from rrnorm_core.text.patterns import CodeRanges, Pattern, any_pattern
 
 _HISTORY_CODES = CodeRanges.parse("Z80-Z99")
 
@@ -24,7 +26,7 @@ class Histories:
         """The term that names the disease, else the one for its group of codes."""
         stems = [text, self._index.name(disease)] if disease else [text]
         names = [stem + end for stem in stems for end in self._endings.get(assertion, ())]
-        for kind, codes, group in self._groups if disease else ():
+        for kind, codes, group in self._groups:
             if disease and kind == assertion and codes.cover(self._index.codes(disease)):
                 names += group
                 break
@@ -34,25 +36,36 @@ class Histories:
         return None
 
 
+@dataclass(frozen=True, slots=True)
+class Context:
+    """A row of `contexts.tsv`."""
+
+    pattern: Pattern
+    codes: CodeRanges
+    certain: bool
+    leads: list[str]
+
+
 class Contexts:
     """Withholds trust where another part of the text may change a diagnosis's code."""
 
     def __init__(self, index: NameIndex, knowledge: Knowledge) -> None:
         self._index = index
-        self._rows = [
-            (any_pattern([pattern]), CodeRanges.parse(codes), leads)
-            for pattern, codes, *leads in knowledge.rows("contexts")
+        self._contexts = [
+            Context(any_pattern([pattern]), CodeRanges.parse(codes), status == "accept", leads)
+            for pattern, codes, status, *leads in knowledge.rows("contexts")
         ]
 
-    def of(self, text: str) -> list[tuple[CodeRanges, list[str]]]:
+    def of(self, text: str) -> list[Context]:
         """The contexts that a text gives."""
-        return [(codes, leads) for pattern, codes, leads in self._rows if pattern.search(text)]
+        return [context for context in self._contexts if context.pattern.search(text)]
 
-    def apply(self, found: Found, contexts: list[tuple[CodeRanges, list[str]]]) -> Found:
-        """The term for the disease in these contexts, for a coder to confirm."""
-        for codes, leads in contexts:
-            if codes.cover(self._index.codes(found)):
-                names = (lead + self._index.name(found) for lead in leads)
+    def apply(self, found: Found, contexts: list[Context]) -> Found:
+        """The term for the disease in these contexts."""
+        for context in contexts:
+            if context.codes.cover(self._index.codes(found)):
+                names = (lead + self._index.name(found) for lead in context.leads)
                 better = next(filter(None, map(self._index.find, names)), found)
-                return Found(better.terms, "context", trusted=False)
+                trusted = context.certain and better is not found and found.trusted
+                return Found(better.terms, "context", trusted)
         return found

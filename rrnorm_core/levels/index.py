@@ -12,7 +12,7 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
-from rrnorm_core.text.forms import name_forms
+from rrnorm_core.text.forms import name_forms, plain_name
 from rrnorm_core.text.patterns import any_word
 
 _FORMAT = 1
@@ -24,7 +24,7 @@ _NUMBERS = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"} | dict(
 )
 _GRADE = re.compile(r"(?<![a-z])(?:i{1,3}|iv|v)(?=[型级期度°])|[一二三四五](?=[型级期度])")
 _SILENT = re.compile(r"[()\[\]'·的]|(?<=[^\W\d])-(?=[^\W\d])|(?<!\d),(?=伴|不伴)")
-_NEIGHBOURS = 400
+_LAST_CHARACTER = "\U0010ffff"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,14 +36,20 @@ class Found:
     trusted: bool = True
 
 
+def _spellings(knowledge: Knowledge) -> dict[str, str]:
+    """Each spelling to change, and each word to shield because such a spelling lies inside it."""
+    rows = [[fold(word) for word in row if word] for row in knowledge.rows("spellings")]
+    changes = {word: row[0] for row in rows for word in row[1:]}
+    return changes | {row[0]: row[0] for row in rows if any(word in row[0] for word in changes)}
+
+
 class NameIndex:
     """Terms by key: a folded text in which spellings that mean the same are made one."""
 
     def __init__(self, termbase: Termbase, knowledge: Knowledge) -> None:
         self.termbase = termbase
-        self._spellings = {
-            fold(word): fold(row[0]) for row in knowledge.rows("spellings") for word in row if word
-        }
+        self._knowledge = knowledge
+        self._spellings = _spellings(knowledge)
         self._spelling = any_word(self._spellings)
         self._entries: dict[str, list[int]] = {}
         """For each key, in order, the level that gave it and then its terms."""
@@ -86,8 +92,9 @@ class NameIndex:
     def key(self, text: str) -> str:
         """The key of a folded text."""
         text = _GRADE.sub(lambda match: _NUMBERS[match[0]], _SILENT.sub("", text))
-        text = self._spelling.sub(lambda match: self._spellings[match[0]], text)
-        return text.replace("°", "度")
+        once = self._spelling.sub(self._respell, text.replace("°", "度"))
+        # One change can open the way to another: t2dm伴肾病, 2型糖尿病伴肾病, 2型糖尿病肾病.
+        return once if once == text else self._spelling.sub(self._respell, once)
 
     def find(self, text: str) -> Found | None:
         """The terms for a folded text. A term spelt just so stands alone."""
@@ -97,7 +104,8 @@ class NameIndex:
         terms = entry[1:]
         if len(terms) > 1 and (same := [t for t in terms if fold(self.termbase.names[t]) == text]):
             return Found((tuple(same),), "exact")
-        agreed = entry[0] == _ALIAS or len(terms) == 1 or self._agree(terms)
+        rivals = [t for t in terms[1:] if self._vagueness(t) == self._vagueness(terms[0])]
+        agreed = entry[0] == _ALIAS or not rivals or self.agree([terms[0], *rivals])
         return Found((tuple(terms),), _METHODS[entry[0]], agreed)
 
     def codes(self, found: Found) -> list[str]:
@@ -105,29 +113,33 @@ class NameIndex:
         return self.termbase.codes[found.terms[0][0]]
 
     def name(self, found: Found) -> str:
-        """The folded name of that term."""
-        return fold(self.termbase.names[found.terms[0][0]])
+        """The plain name of that term."""
+        return plain_name(self.termbase.names[found.terms[0][0]], self._knowledge)
 
     def is_morphology(self, found: Found) -> bool:
         """Whether that term is a tumour's histology, with no site."""
         codes = self.codes(found)
         return bool(codes) and all(map(is_morphology, codes))
 
+    def agree(self, terms: list[int]) -> bool:
+        """Whether each term that has a code shares a category with the first."""
+        categories = [set(map(category, self.termbase.codes[term])) for term in terms]
+        return all(not other or other & categories[0] for other in categories)
+
     def endings(self, text: str) -> list[str]:
         """What follows this text in the keys that begin with it."""
         key = self.key(text)
         first = bisect_left(self.keys, key)
-        near = self.keys[first : first + _NEIGHBOURS]
-        return [other[len(key) :] for other in near if other.startswith(key)]
-
-    def has_key(self, key: str) -> bool:
-        """Whether this key leads to a term."""
-        return key in self._entries
+        last = bisect_left(self.keys, key + _LAST_CHARACTER, first)
+        return [other[len(key) :] for other in self.keys[first:last]]
 
     @cached_property
     def keys(self) -> list[str]:
         """Every key, in order."""
         return list(self._entries)
+
+    def _respell(self, match: re.Match[str]) -> str:
+        return self._spellings[match[0]]
 
     def _add(self, text: str, level: int, term: int) -> None:
         entry = self._entries.setdefault(self.key(text), [level])
@@ -150,9 +162,3 @@ class NameIndex:
         if not codes:
             return 2
         return int(all(code.rstrip(".x*+") == subcategory(code) for code in codes))
-
-    def _agree(self, terms: list[int]) -> bool:
-        """Whether the best terms under one key are the same disease."""
-        best = [term for term in terms if self._vagueness(term) == self._vagueness(terms[0])]
-        categories = [set(map(category, self.termbase.codes[term])) for term in best]
-        return all(not other or other & categories[0] for other in categories)

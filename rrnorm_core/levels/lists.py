@@ -1,6 +1,7 @@
 """Divides a clause into its diagnoses: lists, shared sites and heads, names run together."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from rrnorm_core.levels.index import Found
 from rrnorm_core.levels.matcher import Matcher
@@ -11,7 +12,7 @@ from rrnorm_core.text.wording import Wording
 _LONGEST_NAME = 24
 _LONGEST_RUN = 80
 _MOST_JOINED = 5
-_WITH = "伴"
+_WITH, _CAUSED = "伴", "性"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class Lists:
             return self._run_together(part) or [Item(part)]
         self._share_heads(slots)
         self._share_sites(slots)
+        self._doubt_leads(slots)
         groups = [[slots[0]]]
         for slot in slots[1:]:
             if self._parts_from(groups[-1][-1], slot):
@@ -70,6 +72,16 @@ class Lists:
                 return Item(a.part + joint + b.part, Found(found.terms, "combination", trusted))
         return None
 
+    def may_combine(self, first: Item, second: Item) -> bool:
+        """Whether a term joins the first to some kind of the second, so that a coder must choose."""
+        if not second.found:
+            return False
+        name = self._index.key(self._index.name(second.found))
+        return any(end.startswith(_WITH) and name in end for end in self._endings(first))
+
+    def _endings(self, item: Item) -> list[str]:
+        return self._index.endings(self._index.name(item.found)) if item.found else []
+
     def _slots(self, part: Canonical) -> list[_Slot]:
         """The stretches between joining words, with names that contain such a word kept whole."""
         text = part.text
@@ -88,7 +100,7 @@ class Lists:
                 piece = trim(part[start : spans[last][1]])
                 if found := self._matcher.match(piece.text):
                     break
-            if found and self._wording.vague.fullmatch(piece.text):
+            if found and self._wording.siteless.fullmatch(piece.text):
                 found = None
             slots.append(_Slot(start, spans[last][1], joint, Item(piece, found)))
             first = last + 1
@@ -124,7 +136,7 @@ class Lists:
 
     def _share_sites(self, slots: list[_Slot]) -> None:
         """子宫肌瘤及腺肌病: an item that is no diagnosis takes the site of the one before."""
-        for donor, slot in zip(slots, slots[1:], strict=False):
+        for donor, slot in pairwise(slots):
             if slot.item.found or not donor.item.found:
                 continue
             lent = donor.item.part
@@ -135,6 +147,18 @@ class Lists:
                         trusted = found.trusted and not self._related(donor.item, slot.item)
                         slot.item = Item(part, found) if trusted else slot.item
                     break
+
+    def _doubt_leads(self, slots: list[_Slot]) -> None:
+        """慢性鼻炎、咽炎: the pharyngitis is probably chronic, and that changes its category."""
+        for donor, slot in pairwise(slots):
+            lent, own, found = donor.item.part, slot.item.part, slot.item.found
+            lead = self._wording.shared.match(lent.text)
+            if not lead or not found or self._wording.shared.match(own.text):
+                continue
+            part = lent[: lead.end()] + own
+            led = self._sure(part) if lent.text[-1] == own.text[-1] else None
+            if led and not self._index.agree([led.terms[0][0], found.terms[0][0]]):
+                slot.item = Item(part, replace(led, trusted=False))
 
     def _sure(self, part: Canonical) -> Found | None:
         found = self._matcher.match(part.text)
@@ -171,7 +195,7 @@ class Lists:
             return self._run_together(whole) or [Item(whole)]
         if not all(item.found for item in items):
             return [Item(whole)]
-        for before, slot in zip(group, group[1:], strict=False):
+        for before, slot in pairwise(group):
             if self._wording.complication.fullmatch(slot.joint) and self._tied(
                 before.item, slot.item
             ):
@@ -185,10 +209,9 @@ class Lists:
     def _related(self, first: Item, second: Item) -> bool:
         """Whether a name goes on from the first item with words of the second."""
         text = self._index.key(second.part.text)
-        pairs = {text[i : i + 2] for i in range(len(text) - 1)}
-        endings = (
-            " ".join(self._index.endings(self._index.name(first.found))) if first.found else ""
-        )
+        pairs = {text[i : i + 2] for i in range(len(text) > 2, len(text) - 1)}
+        # 糖尿病性高血压 names a cause, which 糖尿病合并高血压 does not claim.
+        endings = " ".join(e for e in self._endings(first) if _WITH in e or _CAUSED + text not in e)
         return any(pair in endings and not self._wording.shared.fullmatch(pair) for pair in pairs)
 
     def _run_together(self, part: Canonical) -> list[Item] | None:
@@ -196,7 +219,12 @@ class Lists:
         if not 3 < len(part.text) <= _LONGEST_RUN:
             return None
         items = self._names_from(part, 0, set())
-        if not items or any(self._tied(a, b) for a, b in zip(items, items[1:], strict=False)):
+        shielded = {
+            part.offsets[i] for start, end in brackets(part.text) for i in range(start, end)
+        }
+        if not items or any(item.part.offsets[0] in shielded for item in items[1:]):
+            return None
+        if any(self._tied(a, b) for a, b in pairwise(items)):
             return None
         return items
 
@@ -221,4 +249,4 @@ class Lists:
         """What was found, if it is a diagnosis in its own right."""
         if not found or found.method == "homophone" or self._index.is_morphology(found):
             return None
-        return None if len(text) < 2 or self._wording.vague.fullmatch(text) else found
+        return None if len(text) < 2 or self._wording.siteless.fullmatch(text) else found

@@ -66,7 +66,6 @@ class Reader:
         self._homophones = homophones
         self._wording = Wording(knowledge)
         matcher = Matcher(index, homophones, self._wording, knowledge)
-        self._matcher = matcher
         self._statements = Statements(matcher, self._wording, knowledge)
         self._lists = Lists(matcher, self._wording, _sites(knowledge))
         self._histories = Histories(index, knowledge)
@@ -76,7 +75,9 @@ class Reader:
     def build(cls, termbase: Termbase, knowledge: Knowledge) -> "Reader":
         """Index the termbase."""
         index = NameIndex.build(termbase, knowledge)
-        return cls(index, Homophones.build(index, _sites(knowledge)), knowledge)
+        spelt = [*termbase.names, *knowledge.words("aliases"), *knowledge.words("spellings")]
+        words = [*index.keys, *map(fold, spelt)]
+        return cls(index, Homophones.build(words, index, _sites(knowledge)), knowledge)
 
     def save(self, folder: Path) -> None:
         """Write the indexes."""
@@ -95,7 +96,8 @@ class Reader:
         whole = canonical(text)
         folded = whole.folded()
         if folded.text and (found := self._own_name(text, folded.text)):
-            return [_Claim(Item(folded, found)).reading()]
+            doubted = self._wording.is_placeholder(folded.text)
+            return [_Claim(Item(folded, found), doubted=doubted).reading()]
         uncoded = without_codes(whole)
         statements = self._statements.read(uncoded)
         claims = [claim for statement in statements for claim in self._claims(statement)]
@@ -116,7 +118,8 @@ class Reader:
         for term in found.terms[0]:
             if termbase.names[term] == text.strip():
                 return Found(((term,),), "exact")
-        return found if self._index.name(found) == folded else None
+        spaced = len(text.split()) > 1
+        return found if not spaced and fold(termbase.names[found.terms[0][0]]) == folded else None
 
     def _typed_code(self, code: Canonical) -> _Claim:
         """A code alone may be from another edition, so a coder must confirm it."""
@@ -148,7 +151,7 @@ class Reader:
         if not meanings:
             return "present"
         words = f"{item.part.text} {self._index.name(item.found)}" if item.found else item.part.text
-        if "negated" in meanings:
+        if meanings & {"negated", "dismissed"}:
             return "negated"
         if "family" in meanings:
             return "family"
@@ -163,7 +166,7 @@ class Reader:
 
     def _is_disease(self, item: Item) -> bool:
         """肺癌待查 doubts the cancer, while 胸痛待查 only seeks the cause."""
-        if self._wording.finding.search(item.part.text[-4:]):
+        if self._wording.finding.search(item.part.text):
             return False
         if item.found:
             return not any(code.startswith("R") for code in self._index.codes(item.found))
@@ -175,11 +178,13 @@ class Reader:
         for claim in claims:
             for place in range(len(kept) - 1, max(len(kept) - _COMBINATION_REACH, 0) - 1, -1):
                 other = kept[place]
-                if claim.assertion == other.assertion == "present" and (
-                    item := self._lists.combine(other.item, claim.item)
-                ):
+                if not claim.assertion == other.assertion == "present":
+                    continue
+                if item := self._lists.combine(other.item, claim.item):
                     kept[place] = _Claim(item, doubted=claim.doubted or other.doubted)
                     break
+                if self._lists.may_combine(other.item, claim.item):
+                    kept[place], claim = replace(other, doubted=True), replace(claim, doubted=True)
             else:
                 kept.append(claim)
         return kept

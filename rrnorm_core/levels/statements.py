@@ -58,6 +58,8 @@ class Statements:
             part = _part(whole, clause)
             if statements and self._wording.ongoing.search(part.text):
                 statements[-1].ongoing = True
+            if whole.text.startswith(":", clause.end) and self._wording.is_aside(part.text):
+                continue
             for statement in self._clause(part, clause.gap, heading):
                 statement.doubted |= doubted
                 statements.append(statement)
@@ -82,11 +84,22 @@ class Statements:
                 if clauses[other].heading or clauses[other].gap == Gap.STOP:
                     break
                 span = replace(clauses[first], end=clauses[other].end)
-                if self._matcher.index.find(_part(whole, span).text):
+                found = self._matcher.index.find(_part(whole, span).text)
+                if found and not self._is_list(whole, clauses[first : other + 1]):
                     last = other
             joined.append(replace(clauses[first], end=clauses[last].end))
             first = last + 1
         return joined
+
+    def _is_list(self, whole: Canonical, clauses: list[Clause]) -> bool:
+        """高血压 脑出血 is two diagnoses, though it would be one without the space."""
+        texts = [_part(whole, clause).text for clause in clauses]
+        return all(clause.gap != Gap.COMMA for clause in clauses[1:]) and all(
+            len(text) > 1
+            and self._matcher.is_name(text)
+            and not self._wording.vague.fullmatch(text)
+            for text in texts
+        )
 
     def _glue(self, whole: Canonical, clauses: list[Clause]) -> list[Clause]:
         """Put each fragment with the clause that it leans on."""
@@ -138,9 +151,9 @@ class Statements:
             return []
         found = self._matcher.match(part.text)
         named = found is not None and found.method != "homophone"
-        if not named and wording.is_aside(part.text):
+        if not named and wording.is_remark(part.text):
             return []
-        if wording.is_placeholder(part.text) and not (found and found.method == "exact"):
+        if wording.is_placeholder(part.text):
             return [Statement(part, gap, "junk")]
         statements = []
         for scope in [Scope(part)] if named else self._cues.scopes(part):
@@ -163,14 +176,12 @@ class Statements:
             return [(part, "tcm")]
         if found and found.method == "exact" and not (heading == "tcm" and wording.is_tcm(text)):
             return [(part, "diagnosis")]
-        if wording.is_tcm(text):
-            return [(part, "tcm")]
         start = None if found else wording.syndrome_start(text)
         for cut in range(start, len(text) - 2) if start else ():
             western = trim(part[:cut])
             if self._matcher.is_name(western.text) and wording.is_tcm(text[cut:]):
                 return [(western, "diagnosis"), (part[cut:], "tcm")]
-        return [(part, "diagnosis")]
+        return [(part, "tcm" if wording.is_tcm(text) else "diagnosis")]
 
 
 def _part(whole: Canonical, clause: Clause) -> Canonical:

@@ -10,9 +10,10 @@ from rrnorm_core.text.clauses import trim
 from rrnorm_core.text.patterns import any_word
 from rrnorm_core.text.wording import Wording
 
-_MEANINGS = {"negated", "uncertain", "family", "history", "resolved", "query", "present", "none"}
+_MEANINGS = "negated dismissed uncertain family history resolved query present none"
 _BACKWARD = ("after", "end", "named")
-_CARRIED = {"negated", "family", "history"}
+_REACH = 80
+_CARRIED = {"negated", "dismissed", "family", "history"}
 
 
 @dataclass(slots=True)
@@ -33,8 +34,8 @@ class Cues:
         self._cues: dict[str, tuple[str, str]] = {}
         self._links = []
         for meaning, position, *words in knowledge.rows("cues"):
-            if meaning not in _MEANINGS:
-                raise RrnormError(f"cues.tsv: '{meaning}' is not one of {sorted(_MEANINGS)}.")
+            if meaning not in _MEANINGS.split():
+                raise RrnormError(f"cues.tsv: '{meaning}' is not one of: {_MEANINGS}.")
             if position == "link":
                 self._links += words
             else:
@@ -56,8 +57,11 @@ class Cues:
         while match := self._cue.search(text, position):
             meaning, side = self._cues[match[0]]
             position = match.end()
-            left, right = self._content(clause[start : match.start()]), trim(clause[position:]).text
-            if meaning == "none" or not self._applies(side, left.text, match[0], right):
+            if meaning == "none":
+                continue
+            left = self._left(clause[start : match.start() + 1], side)
+            right = trim(clause[position : position + _REACH]).text
+            if not self._applies(side, left.text, match[0], right):
                 continue
             backward = side in _BACKWARD or not right or (side == "either" and self._ends(right))
             if left.text:
@@ -93,6 +97,12 @@ class Cues:
             position = link.end()
         return position
 
+    def _left(self, part: Canonical, side: str) -> Canonical:
+        """The words before a cue, given with its first character, which 冠心病史 shares."""
+        item = part.text.rpartition("、")[2]
+        shared = side == "after" and item[-1:].isalpha() and self._is_name(item)
+        return self._content(part if shared and not self._is_name(item[:-1]) else part[:-1])
+
     def _content(self, part: Canonical) -> Canonical:
         part = trim(part)
         return part[:0] if self._wording.is_aside(part.text) else part
@@ -113,7 +123,8 @@ class Cues:
         if side == "after" or not right:
             return side != "weak"
         if side == "weak" and left:
-            return len(right) > 1 and (self._is_name(item) or self._is_name(following))
+            ended = self._wording.complete.fullmatch(item) or self._is_name(item)
+            return len(right) > 1 and bool(ended or self._is_name(following))
         return not (cue[0] != "、" and self._is_name(item + cue + following))
 
     def _next(self, pending: set[str], meaning: str, backward: bool, rest: str) -> set[str]:

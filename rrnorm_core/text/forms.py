@@ -36,6 +36,12 @@ def name_forms(name: str, knowledge: Knowledge) -> list[str]:
     return list(dict.fromkeys([folded, *(form for form in forms if len(form) > 1)]))
 
 
+def plain_name(name: str, knowledge: Knowledge) -> str:
+    """The folded name without fillers and square brackets: the words to build other names from."""
+    filler, _, _ = _patterns(knowledge)
+    return _SQUARE.sub("", filler.sub("", fold(name))).strip(",")
+
+
 def _synonyms(name: str, synonym: Pattern) -> list[str]:
     """The name without its square brackets, and with each in place of the words before it."""
     forms = [_SQUARE.sub("", name)]

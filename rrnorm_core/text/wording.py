@@ -23,8 +23,8 @@ class Wording:
         fragments = cells_by_kind(knowledge, "fragments")
         tcm = cells_by_kind(knowledge, "tcm")
 
-        def fragment(*kinds: str) -> Pattern:
-            return any_pattern(cell for kind in kinds for cell in fragments.get(kind, ()))
+        def fragment(*kinds: str, template: str = "{}") -> Pattern:
+            return any_pattern((c for kind in kinds for c in fragments.get(kind, ())), template)
 
         self.list = fragment("list")
         self.complication = fragment("with")
@@ -33,26 +33,36 @@ class Wording:
         self.leading = fragment("leading")
         self.trailing = fragment("trailing")
         self.vague = fragment("vague")
+        self.siteless = fragment("vague", "siteless")
         self.complete = fragment("complete")
         self.separate = fragment("separate")
         self.shared = fragment("shared")
         self.side = fragment("side")
-        self.finding = fragment("finding")
-        self.disease = fragment("disease")
+        self.finding = fragment("finding", template="{}$")
+        self.disease = fragment("disease", template="{}$")
         self.lasting = fragment("lasting")
         self.ongoing = fragment("ongoing")
         self.past = fragment("past")
         self.tcm_shared = any_pattern(tcm.get("shared", ()))
+        self._tcm_shared_end = any_pattern(tcm.get("shared", ()), "{}$")
         self._tcm_disease = any_pattern(tcm.get("disease", ()))
         self._tcm_core = any_pattern(tcm.get("core", ()))
         self._tcm_run = any_pattern(tcm.get("syllable", ()), "{}{{2,20}}(?:证型?|型|症)?")
         self._placeholder = any_pattern(knowledge.words("placeholders"))
-        asides = [row for row in knowledge.rows("harmless") if row[0] in ("remark", "source")]
-        self._aside = any_pattern((cell for row in asides for cell in row[3:]), "{}{{1,3}}")
+        harmless = knowledge.rows("harmless")
+        remarks = [cell for row in harmless if row[0] == "remark" for cell in row[3:]]
+        self._remark = any_pattern(remarks, "{}{{1,3}}")
+        self._source = fragment("source", template="{}{{1,3}}")
+
+    def is_remark(self, text: str) -> bool:
+        """Whether the text only says how the patient was seen or is doing."""
+        return len(text) < _LONGEST_ASIDE and bool(self._remark.fullmatch(bare(text)))
 
     def is_aside(self, text: str) -> bool:
-        """Whether the text only says how, when or where the patient was seen."""
-        return len(text) < _LONGEST_ASIDE and bool(self._aside.fullmatch(bare(text)))
+        """Whether the text is a remark, or what stands beside a cue as 头颅CT does."""
+        if len(text) >= _LONGEST_ASIDE:
+            return False
+        return bool(self._source.fullmatch(bare(text))) or self.is_remark(text)
 
     def is_blank(self, text: str) -> bool:
         """Whether the text has only digits, punctuation or a date."""
@@ -68,6 +78,8 @@ class Wording:
         if disease := self._tcm_disease.match(text):
             text = text[disease.end() :].lstrip("-")
             return not text or self._is_syndrome(text)
+        if shared := self._tcm_shared_end.search(text):
+            return self._is_syndrome(text[: shared.start()])
         return self._is_syndrome(text)
 
     def syndrome_start(self, text: str) -> int | None:
