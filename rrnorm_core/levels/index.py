@@ -23,7 +23,7 @@ _NUMBERS = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"} | dict(
     zip("一二三四五", "12345", strict=True)
 )
 _GRADE = re.compile(r"(?<![a-z])(?:i{1,3}|iv|v)(?=[型级期度°])|[一二三四五](?=[型级期度])")
-_SILENT = re.compile(r"[()\[\]'·的]|(?<=[^\W\d])-(?=[^\W\d])|(?<!\d),(?=伴|不伴)")
+_SILENT = re.compile(r"[()\[\]'·的 ]|(?<=[^\W\d])-(?=[^\W\d])|(?<!\d),(?=伴|不伴)")
 _LAST_CHARACTER = "\U0010ffff"
 
 

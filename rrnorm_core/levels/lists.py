@@ -23,6 +23,8 @@ class Item:
     found: Found | None = None
     borrowed: bool = False
     """It shares words with the next item, and so shares the cues that follow that one."""
+    alternative: bool = False
+    """It is one side of an "or"."""
 
 
 @dataclass(slots=True)
@@ -73,7 +75,7 @@ class Lists:
         return None
 
     def may_combine(self, first: Item, second: Item) -> bool:
-        """Whether a term joins the first to some kind of the second, so that a coder must choose."""
+        """Whether a term joins the first to some kind of the second: a coder must choose."""
         if not second.found:
             return False
         name = self._index.key(self._index.name(second.found))
@@ -200,6 +202,8 @@ class Lists:
                 before.item, slot.item
             ):
                 return [Item(whole)]
+        if any(self._wording.choice.fullmatch(slot.joint) for slot in group[1:]):
+            return [replace(item, alternative=True) for item in items]
         return items
 
     def _tied(self, first: Item, second: Item) -> bool:
@@ -210,8 +214,9 @@ class Lists:
         """Whether a name goes on from the first item with words of the second."""
         text = self._index.key(second.part.text)
         pairs = {text[i : i + 2] for i in range(len(text) > 2, len(text) - 1)}
+        joined = self._wording.joint.search
         # 糖尿病性高血压 names a cause, which 糖尿病合并高血压 does not claim.
-        endings = " ".join(e for e in self._endings(first) if _WITH in e or _CAUSED + text not in e)
+        endings = " ".join(e for e in self._endings(first) if joined(e) or _CAUSED + text not in e)
         return any(pair in endings and not self._wording.shared.fullmatch(pair) for pair in pairs)
 
     def _run_together(self, part: Canonical) -> list[Item] | None:

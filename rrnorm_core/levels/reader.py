@@ -135,14 +135,13 @@ class Reader:
         if statement.kind != "diagnosis":
             return [_Claim(Item(statement.part), kind=statement.kind)]
         items = self._lists.divide(statement.part)
-        choice = len(items) > 1 and self._wording.choice.search(statement.part.text)
         claims, reaches = [], True
         for place, item in reversed(list(enumerate(items))):
             reaches = place == len(items) - 1 or (reaches and item.borrowed)
             # 胃炎、胃息肉? doubts the polyp for certain, and the gastritis perhaps.
-            unsure = set() if reaches or choice else statement.after & {"uncertain", "query"}
+            unsure = set() if reaches else statement.after & {"uncertain", "query"}
             meanings = statement.before | (statement.after - unsure)
-            meanings |= {"uncertain"} if choice else set()
+            meanings |= {"uncertain"} if item.alternative else set()
             assertion = self._assertion(meanings, item, statement.ongoing)
             claims.append(_Claim(item, assertion, doubted=statement.doubted or bool(unsure)))
         return claims[::-1]
@@ -166,9 +165,12 @@ class Reader:
 
     def _is_disease(self, item: Item) -> bool:
         """肺癌待查 doubts the cancer, while 胸痛待查 only seeks the cause."""
-        if self._wording.finding.search(item.part.text):
+        finding = self._wording.finding
+        if finding.search(item.part.text):
             return False
         if item.found:
+            if finding.search(self._index.name(item.found)):
+                return False
             return not any(code.startswith("R") for code in self._index.codes(item.found))
         return bool(self._wording.disease.search(item.part.text))
 

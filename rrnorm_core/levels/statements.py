@@ -1,15 +1,18 @@
 """Turns a text into statements: clauses that are whole, with the cues that govern them."""
 
+import re
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.levels.matcher import Matcher
-from rrnorm_core.text.canonical import Canonical
-from rrnorm_core.text.clauses import Clause, ClauseCutter, Gap, brackets, trim
+from rrnorm_core.text.canonical import Canonical, fold
+from rrnorm_core.text.clauses import Clause, ClauseCutter, Gap, Span, brackets, trim
 from rrnorm_core.text.cues import Cues, Scope
 from rrnorm_core.text.segments import Kind
 from rrnorm_core.text.wording import Wording
 
+_STRETCH = re.compile(r"[^、,;\n]+")
 _MOST_JOINED = 6
 _LONGEST_GLUED = 120
 _SPREADING = {"negated", "family"}
@@ -43,7 +46,7 @@ class Statements:
     def read(self, whole: Canonical) -> list[Statement]:
         """The statements of a canonical text, in order."""
         opened = [span for span in brackets(whole.text) if self._stands_apart(whole, span)]
-        clauses = self._cutter.cut(whole.text, opened)
+        clauses = self._cutter.cut(whole.text, opened, self._listed_names(whole))
         if len(clauses) > 1:
             clauses = self._glue(whole, self._join_names(whole, clauses))
         statements: list[Statement] = []
@@ -63,17 +66,37 @@ class Statements:
             for statement in self._clause(part, clause.gap, heading):
                 statement.doubted |= doubted
                 statements.append(statement)
-        _spread(statements)
+        _spread_denials(statements)
+        _mark_suspects(statements)
         return statements
 
-    def _stands_apart(self, whole: Canonical, span: tuple[int, int]) -> bool:
+    def _stands_apart(self, whole: Canonical, span: Span) -> bool:
         """Whether a bracket holds a statement of its own, as in 肺结节(肺癌待排)."""
         inner = whole[span[0] + 1 : span[1] - 1].folded()
         if self._wording.is_tcm(inner.text):
             return True
         scopes = self._cues.scopes(inner)
         cued = any(scope.part.text and (scope.before or scope.after) for scope in scopes)
-        return cued and not self._matcher.index.find(whole[: span[1]].folded().text)
+        start = max(span[0] - _LONGEST_GLUED, 0)
+        before = _STRETCH.findall(whole.text, start, span[0])[-1:] or [""]
+        return cued and not self._matcher.index.find(fold(before[0] + whole.text[slice(*span)]))
+
+    def _listed_names(self, whole: Canonical) -> list[Span]:
+        """Names in a list parted by 、 that a comma or a cue inside them would tear."""
+        if "、" not in whole.text:
+            return []
+        stretches = [match.span() for match in _STRETCH.finditer(whole.text)]
+        names: list[Span] = []
+        for first, (start, _) in enumerate(stretches):
+            for _, end in reversed(stretches[first : first + _MOST_JOINED]):
+                if (not names or names[-1][1] < start) and self._is_fragile(whole[start:end]):
+                    names.append((start, end))
+        return names
+
+    def _is_fragile(self, part: Canonical) -> bool:
+        if not self._matcher.index.find(fold(part.text)):
+            return False
+        return "," in part.text or any(scope.before for scope in self._cues.scopes(part))
 
     def _join_names(self, whole: Canonical, clauses: list[Clause]) -> list[Clause]:
         """Undo the cuts that fell inside a name of the table."""
@@ -188,34 +211,34 @@ def _part(whole: Canonical, clause: Clause) -> Canonical:
     return trim(whole[clause.start : clause.end].folded())
 
 
-def _spread(statements: list[Statement]) -> None:
-    """Carry cues over commas and colons, where they surely or possibly reach."""
+def _spread_denials(statements: list[Statement]) -> None:
+    """Carry a denial or a relative over commas, where it surely or possibly reaches."""
     opener = None
     for place, statement in enumerate(statements):
-        previous = statements[place - 1] if place else None
+        closes = bool(statement.after & {"history", "family"})
         if statement.gap > Gap.COMMA or "present" in statement.before:
             opener = None
-        if previous and not statement.before:
-            _follow_query(previous, statement)
-        if opener is not None and not statement.before:
-            meanings = statements[opener].before & _SPREADING
-            # 否认高血压,糖尿病,冠心病病史: the closing 病史 shows how far the denial goes.
-            if statement.after & {"history", "family"}:
-                for member in statements[opener + 1 : place + 1]:
-                    member.before = member.before | meanings
-                opener = None
-            else:
-                statement.doubted = True
-        elif statement.before & _SPREADING:
-            opener = None if statement.after & {"history", "family"} else place
-
-
-def _follow_query(previous: Statement, statement: Statement) -> None:
-    """腹痛待查:阑尾炎 names a suspect."""
-    if "query" in previous.after:
-        if statement.gap == Gap.COLON:
-            statement.before = {"uncertain", "suspect"}
-        elif statement.gap == Gap.SPACE:
+        if statement.before & _SPREADING:
+            opener = None if closes else place
+        elif opener is not None and not statement.before:
             statement.doubted = True
-    elif "suspect" in previous.before and statement.gap <= Gap.COMMA:
-        statement.doubted = True
+            # 否认高血压,糖尿病,冠心病病史: the closing 病史 shows how far the denial goes.
+            if closes:
+                for member in statements[opener + 1 : place + 1]:
+                    member.before = member.before | (statements[opener].before & _SPREADING)
+                opener = None
+
+
+def _mark_suspects(statements: list[Statement]) -> None:
+    """腹痛待查:阑尾炎 names a suspect, and what follows a suspect may be another."""
+    reach = None
+    for previous, statement in pairwise(statements):
+        queried = previous.after & {"query", "cause"}
+        if queried and statement.gap in (Gap.COLON, Gap.FIRST_ITEM):
+            statement.before = statement.before | {"uncertain"}
+            reach = Gap.COMMA if statement.gap == Gap.COLON else Gap.ITEM
+        elif reach is not None and statement.gap <= reach:
+            statement.doubted = True
+        else:
+            statement.doubted |= bool(queried) and statement.gap == Gap.SPACE
+            reach = None

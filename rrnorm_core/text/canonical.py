@@ -9,8 +9,8 @@ from typing import Any
 
 _SPECIAL = {
     **dict.fromkeys("\n\r\v\f\x01\x02\x03\x04\x1c\x1d\x1e\x1f\x85\u2028\u2029", "\n"),
-    **dict.fromkeys("\t\\＼", " "),
-    **dict.fromkeys('"＂“”„「」『』\ufffd', ""),
+    "\t": " ",
+    **dict.fromkeys('\\＼"＂“”„「」『』\ufffd', ""),
     **dict.fromkeys("‘’`´′", "'"),
     **dict.fromkeys("‐‑‒–—―−─", "-"),
     **dict.fromkeys("º˚", "°"),

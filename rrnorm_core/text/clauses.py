@@ -21,7 +21,7 @@ _COUNTED = re.compile(
     r"[a-z]+\b(?![一-鿿])|[前后]?肋|[指趾跖掌椎]|节段|碳)"
 )
 _COUNTING = re.compile(r"[第颈胸腰骶孕产左右\-/+~、]")
-_BOUNDARY = re.compile(r"[ \n,;。:?]")
+_BOUNDARY = re.compile(r"[ \n,;。:?查因诊]")
 _TYPED_CODE = re.compile(
     r"[(\[]? ?(?:icd-?(?:10)?(?:编码)?[: ]*|(?:疾病|诊断)?编码[: ]*)?"
     r"(?:(?<![a-z0-9])(?:[a-z]\d\d(?:\.[\dx]\d{0,3}(?:x\d{2,3})?|xx?\d\d)(?![\d椎])|m\d{4,6}/\d"
@@ -43,9 +43,12 @@ class Gap(IntEnum):
     COMMA = 2
     SEMICOLON = 3
     ITEM = 4
-    STOP = 5
+    FIRST_ITEM = 5
+    STOP = 6
 
 
+Span = tuple[int, int]
+_Cut = tuple[int, int, Gap, str | None]
 _GAPS = {gap.name.lower(): gap for gap in Gap}
 
 
@@ -91,13 +94,13 @@ def _blank_code(match: re.Match[str]) -> str:
     return code[-1].rjust(len(code)) if closes and not opens else " " * len(code)
 
 
-def _markers(text: str) -> Iterator[tuple[int, int]]:
+def _markers(text: str) -> Iterator[tuple[int, int, Gap]]:
     """List markers. A number is one only where it counts nothing: `2.2型糖尿病` is item 2."""
     expected = position = 0
     while match := _MARKER.search(text, position):
         start, position = match.span()
         if match["circled"]:
-            yield start, position
+            yield start, position, Gap.FIRST_ITEM if match[0] == "①" else Gap.ITEM
             continue
         digits = match["number"]
         if expected and digits[0] == str(expected) and re.match("[12]型", text[start + 1 :]):
@@ -107,7 +110,7 @@ def _markers(text: str) -> Iterator[tuple[int, int]]:
             if not _is_marker(text, match, number, expected):
                 continue
         expected = number + 1
-        yield start, position
+        yield start, position, Gap.FIRST_ITEM if number == 1 else Gap.ITEM
 
 
 def _is_marker(text: str, match: re.Match[str], number: int, expected: int) -> bool:
@@ -135,34 +138,27 @@ class ClauseCutter:
         self._headings = {kind: any_pattern(cells) for kind, cells in headings.items()}
         self._heading = any_pattern(cell for cells in headings.values() for cell in cells)
 
-    def cut(self, text: str, opened: list[tuple[int, int]]) -> list[Clause]:
-        """The clauses in order. Brackets shield their content, except the `opened` ones."""
-        cuts: list[tuple[int, int, Gap, str | None]] = []
-        shielded = {i for span in brackets(text) if span not in opened for i in range(*span)}
+    def cut(self, text: str, opened: list[Span], names: list[Span]) -> list[Clause]:
+        """The clauses in order. Nothing is cut in `names`, or in brackets that are not `opened`."""
+        cuts: list[_Cut] = []
+        closed = set(brackets(text)).difference(opened)
+        shielded = {i for span in (*closed, *names) for i in range(*span)}
+        for edge in (edge for start, end in names for edge in (start - 1, end)):
+            if text[max(edge, 0) : edge + 1] == "、":
+                cuts.append((edge, edge + 1, Gap.COMMA, None))
         for start, end in opened:
             cuts += [(start, start + 1, Gap.COLON, None), (end - 1, end, Gap.COMMA, None)]
-        for start, end in _markers(text):
-            if start not in shielded or text[start] == "(":
-                cuts.append((start, end, Gap.ITEM, None))
+        for start, end, gap in _markers(text):
+            if start not in shielded or (text[start] == "(" and ")" in text[start:end]):
+                cuts.append((start, end, gap, None))
         cuts += self._heading_cuts(text)
         for match in _PUNCTUATION.finditer(text):
             if match.start() not in shielded:
                 cuts.append((*match.span(), _GAPS[match.lastgroup or "stop"], None))
         cuts.append((len(text), len(text), Gap.STOP, None))
-        cuts.sort(key=lambda cut: (cut[0], -cut[1]))
+        return _between(text, cuts)
 
-        clauses = []
-        position, gap, heading = 0, Gap.STOP, None
-        for start, end, kind, meaning in cuts:
-            if text[position:start].strip():
-                clauses.append(Clause(position, start, gap, heading))
-                gap, heading = Gap.SPACE, None
-            if start >= position:
-                gap = kind if kind == Gap.ITEM else max(gap, kind)
-            position, heading = max(position, end), meaning or heading
-        return clauses
-
-    def _heading_cuts(self, text: str) -> Iterator[tuple[int, int, Gap, str | None]]:
+    def _heading_cuts(self, text: str) -> Iterator[_Cut]:
         for match in self._heading.finditer(text):
             kind = next(k for k, pattern in self._headings.items() if pattern.fullmatch(match[0]))
             # In 糖尿病家族史:父亲 the words before the colon are a cue, not a heading.
@@ -171,6 +167,19 @@ class ClauseCutter:
                 yield match.start(), match.end(), Gap.STOP, kind
 
 
-def brackets(text: str) -> list[tuple[int, int]]:
+def _between(text: str, cuts: list[_Cut]) -> list[Clause]:
+    clauses = []
+    position, gap, heading = 0, Gap.STOP, None
+    for start, end, kind, meaning in sorted(cuts, key=lambda cut: (cut[0], -cut[1])):
+        if text[position:start].strip():
+            clauses.append(Clause(position, start, gap, heading))
+            gap, heading = Gap.SPACE, None
+        if start >= position:
+            gap = kind if kind in (Gap.ITEM, Gap.FIRST_ITEM) else max(gap, kind)
+        position, heading = max(position, end), meaning or heading
+    return clauses
+
+
+def brackets(text: str) -> list[Span]:
     """The spans of the innermost pairs of brackets."""
     return [match.span() for match in _BRACKET.finditer(text)]

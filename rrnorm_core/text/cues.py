@@ -10,7 +10,7 @@ from rrnorm_core.text.clauses import trim
 from rrnorm_core.text.patterns import any_word
 from rrnorm_core.text.wording import Wording
 
-_MEANINGS = "negated dismissed uncertain family history resolved query present none"
+_MEANINGS = "negated dismissed uncertain family history resolved query cause present none"
 _BACKWARD = ("after", "end", "named")
 _REACH = 80
 _CARRIED = {"negated", "dismissed", "family", "history"}
@@ -101,7 +101,7 @@ class Cues:
         """The words before a cue, given with its first character, which 冠心病史 shares."""
         item = part.text.rpartition("、")[2]
         shared = side == "after" and item[-1:].isalpha() and self._is_name(item)
-        return self._content(part if shared and not self._is_name(item[:-1]) else part[:-1])
+        return self._content(part if shared else part[:-1])
 
     def _content(self, part: Canonical) -> Canonical:
         part = trim(part)
@@ -133,4 +133,4 @@ class Cues:
             return {meaning} | (pending & {"family"} if meaning != "present" else set())
         if self._wording.list.match(rest):
             return pending & _CARRIED
-        return {"uncertain"} if meaning == "query" else set()
+        return {"uncertain"} if meaning in ("query", "cause") else set()
