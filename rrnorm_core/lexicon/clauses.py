@@ -10,6 +10,7 @@ _HEADS = ("disease", "tumour", "operation")
 _LONGEST_GAP = 5
 """A site is not tied to a word that lies more unknown characters away than this."""
 _MOST_PLACES = 6
+_NO_HEAD = Token(0, 0, "")
 
 
 class Place(NamedTuple):
@@ -27,7 +28,7 @@ class Clause:
     """A head word and what describes it."""
 
     start: int
-    head: Token = Token(0, 0, "")  # noqa: RUF009 (a tuple)
+    head: Token = _NO_HEAD
     places: list[Place] = field(default_factory=list)
     modifiers: list[str] = field(default_factory=list)
     side: str = ""

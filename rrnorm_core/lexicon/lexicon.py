@@ -47,8 +47,10 @@ class Lexicon:
             *map(self._by_alias, aliases),
             *self._by_pattern(folded),
             *self._phrases.rewrite(folded, aliases),
-            *self._by_synonym(folded),
         ]
+        wholes = [rewrite for rewrite in rewrites if rewrite.rule in ("alias", "tumour")]
+        owners = {at: whole for whole in wholes for at in range(whole.start, whole.end)}
+        rewrites += (r for r in self._by_synonym(folded) if not _part_of(r, owners.get(r.start)))
         distinct: dict[str, Rewrite] = {}
         for rewrite in sorted(rewrites, key=lambda rewrite: RULES.index(rewrite.rule)):
             distinct.setdefault(rewrite.text, rewrite)
@@ -104,3 +106,10 @@ class Lexicon:
             pieces += [text[reached:start], self._synonyms[word][0]]
             reached = end
         return "".join(pieces) + text[reached:]
+
+
+def _part_of(rewrite: Rewrite, whole: Rewrite | None) -> bool:
+    """Whether a rewrite reads only a piece of a longer name: 肝癌 in 转移性肝癌."""
+    if whole is None or rewrite.end > whole.end:
+        return False
+    return rewrite.end - rewrite.start < whole.end - whole.start

@@ -107,9 +107,10 @@ class Phrases:
 def _shapes(heads: Iterable[str], modifiers: tuple[str, ...]) -> list[tuple[str, str]]:
     """What may stand before and after the site in a term, the fullest wording first."""
     bare = [head.rpartition("{}")[::2] for head in heads]
+    paired = ["".join(modifiers[-2:])] if len(modifiers) > 1 else []
     qualified = [
         shape
-        for modifier in (("".join(modifiers[-2:]),) if modifiers[1:] else ()) + modifiers[::-1]
+        for modifier in (*paired, *reversed(modifiers))
         for before, after in bare
         for shape in ((modifier + before, after), (before, modifier + after))
     ]

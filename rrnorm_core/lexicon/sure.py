@@ -25,16 +25,23 @@ class SureTumours:
         vocabulary, (place,) = self._vocabulary, clause.places
         word = clause.head.word
         tumour = vocabulary.tumours[word]
-        # A site may widen as far as the organ, never past it.
+        organs = self._organs.get(word if tumour.metastasis else tumour.morphology, ())
         chain = [level[0] for level in vocabulary.sites.levels(place.site)]
-        organs = self._organs.get(tumour.morphology, ())
-        depth = next((depth for depth, site in enumerate(chain, 1) if site in organs), 0)
-        if not depth or place.tissue:
+        organ = next((site for site in chain if site in organs), None)
+        if not organ or not tumour.disease:
             return []
-        sites = [site for level in list(spell(place, vocabulary))[:depth] for site in level]
-        morphologies = (word, tumour.morphology) if len(word) > 2 else (tumour.morphology,)
+        # A site may widen as far as the organ, never past it.
+        sites = [
+            spelling
+            for site, spellings in zip(chain, spell(place, vocabulary), strict=True)
+            if vocabulary.sites.within(site, organ)
+            for spelling in spellings
+        ]
         heads = vocabulary.diseases.levels(tumour.disease)[0]
-        return [tuple(site + head for site in sites for head in heads), morphologies]
+        morphology = tumour.morphology.replace("{}", tumour.metastasis)
+        # A table may have the doctor's own longer word, as well as the standard one.
+        own = (word,) if len(word) > len(morphology) else ()
+        return [tuple(site + head for site in sites for head in heads), (*own, morphology)]
 
     def _only_clause(self, text: str) -> Clause | None:
         """The text's one tumour at one place, if every other character is accounted for."""
@@ -44,11 +51,9 @@ class SureTumours:
         if kinds.count("tumour") != 1 or sum(len(t.word) for t in tokens) != len(text):
             return None
         head = kinds.index("tumour")
-        placing = ("side", "site", "position")
-        for index, (token, kind) in enumerate(zip(tokens, kinds, strict=True)):
-            if not (
-                index == head or token.word in self._asides or (index < head and kind in placing)
-            ):
+        for index, token in enumerate(tokens):
+            placing = index < head and kinds[index] in ("side", "site")
+            if not (index == head or placing or token.word in self._asides):
                 return None
         clause = clauses(text, vocabulary)[0]
         return clause if len(clause.places) == 1 and kinds.count("side") < 2 else None

@@ -29,14 +29,16 @@ class _Writer:
         self._lexicon = Lexicon(knowledge, catalogue.terms)
         self._paraphraser = Paraphraser(catalogue, knowledge, vocabulary, material)
         scenes = Scenes(catalogue, self._lexicon, self._paraphraser, material)
-        self._kinds: dict[Callable[[], Piece], float] = {
-            self._term: 66,
-            scenes.tumour: 14,
-            scenes.growth: 4,
-            scenes.lesion: 12,
-            scenes.circumstance: 4,
-            scenes.absent: 8,
-        }
+        self._kinds: dict[Callable[[], Piece], float] = {self._term: 66}
+        for kind, purpose, weight in (
+            (scenes.tumour, "malignancy", 14),
+            (scenes.growth, "growth", 4),
+            (scenes.lesion, "lesion", 12),
+            (scenes.circumstance, "circumstance", 4),
+            (scenes.absent, "lesion_site", 8),
+        ):
+            if material.words(purpose):
+                self._kinds[kind] = weight
 
     def example(self) -> Example:
         material = self._material
