@@ -1,0 +1,180 @@
+"""Every step that the pipeline takes on one text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rrnorm_core.choice import Option, options
+from rrnorm_core.coding.coder import RANKER
+from rrnorm_core.decompose.atoms import atoms
+from rrnorm_core.levels.reader import Reading
+from rrnorm_core.normalizer import Normalizer
+from rrnorm_core.recall.mentions import ATOM, FIRST_RULE, SOURCES, Mention
+from rrnorm_core.results import TEXT_LIMIT, Result, Suspected
+
+Step = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A table for each step. A step that the text did not need is empty."""
+
+    text: str
+    steps: dict[str, Step]
+    """`segments`, `components`, `atoms`, `rewrites`, `candidates` and `results`."""
+
+    def _repr_html_(self) -> str:
+        from rrnorm_core.pages.rendering import render
+
+        return render("explanation.html", text=self.text, steps=self.steps)
+
+
+def explain(
+    normalizer: Normalizer, text: str, *, suspected: Suspected = "exclude", candidates: int = 8
+) -> Explanation:
+    """Explain a text's results, with the winners and the best `candidates` of each mention.
+
+    >>> explain(Normalizer.load("bundle"), "左膝退变伴游离体").steps["candidates"]
+    """
+    [results] = normalizer.normalize([text], suspected=suspected)
+    [readings], mentions, found = normalizer.analyse([text if len(text) < TEXT_LIMIT else ""])
+    ranked = options(mentions, found, normalizer.calibration)
+    steps: dict[str, Step] = {
+        "segments": [_segment(normalizer, text, reading) for reading in readings],
+        "components": [
+            {"component": mention.text[part.start : part.end], "kind": part.kind}
+            for mention in mentions
+            for part in mention.components
+            if part.kind != "separator" or mention.text[part.start : part.end] != ";"
+        ],
+        "atoms": [row for mention in mentions for row in _atoms(normalizer, mention)],
+        "rewrites": [
+            {"words": m.text[q.start : q.end], "looked up as": q.text, "rule": SOURCES[q.source]}
+            for m in mentions
+            for q in m.queries
+            if q.source >= FIRST_RULE
+        ],
+        "candidates": [
+            row
+            for mention, offered in zip(mentions, ranked, strict=True)
+            for row in _Contest(normalizer, mention, offered, results).rows(candidates)
+        ],
+        "results": [_result(text, result) for result in results],
+    }
+    return Explanation(text, steps)
+
+
+def _segment(normalizer: Normalizer, text: str, reading: Reading) -> dict[str, Any]:
+    segment = reading.segment
+    if reading.terms:
+        names = " + ".join(normalizer.termbase.names[terms[0]] for terms in reading.terms)
+        outcome = f"level '{reading.method}': {names}"
+    else:
+        set_aside = {"junk": "not a diagnosis", "tcm": "traditional medicine: no code"}
+        outcome = set_aside.get(segment.kind, "left to the ranker")
+    return {
+        "words": text[segment.start : segment.end],
+        "read as": segment.text,
+        "assertion": segment.assertion,
+        "outcome": outcome,
+    }
+
+
+def _atoms(normalizer: Normalizer, mention: Mention) -> Iterator[dict[str, Any]]:
+    decomposer = normalizer.decomposer
+    if not decomposer.use_atoms or not (found := atoms(mention.text, mention.components)):
+        return
+    asked = {query.text for query in mention.queries if query.source <= ATOM}
+    similarities = decomposer.similarity([atom.text for atom in found]).tolist()
+    for atom, similarity in zip(found, similarities, strict=True):
+        if atom.text in asked:
+            outcome = "kept"
+        elif similarity <= decomposer.fact_threshold:
+            outcome = f"dropped: no term is more than {decomposer.fact_threshold:.2f} like it"
+        else:
+            outcome = "dropped: the mention has too many queries"
+        yield {"atom": atom.text, "nearest term": round(similarity, 4), "fact check": outcome}
+
+
+def _result(text: str, result: Result) -> dict[str, Any]:
+    shown = ("code", "term", "assertion", "status", "confidence", "method", "reason")
+    return {"evidence": text[result.start : result.end]} | {n: getattr(result, n) for n in shown}
+
+
+class _Contest:
+    """The candidates of one mention. Who won is read from the results, not worked out again."""
+
+    def __init__(
+        self,
+        normalizer: Normalizer,
+        mention: Mention,
+        offered: Sequence[Option],
+        results: Sequence[Result],
+    ) -> None:
+        self._normalizer, self._mention, self._offered = normalizer, mention, offered
+        self._names = normalizer.termbase.names
+        self._threshold = normalizer.calibration.choose
+        self._settled = {t for reading in mention.readings for ts in reading.terms for t in ts}
+        self._results = {r.term: r for r in results if r.assertion == mention.assertion}
+        self._winners = [option for option in offered if self._won(option)]
+
+    def rows(self, most: int) -> Iterator[dict[str, Any]]:
+        for rank, option in enumerate(self._offered):
+            won = option in self._winners
+            if won or rank < most:
+                explained = (
+                    char if option.evidence >> at & 1 else " "
+                    for at, char in enumerate(self._mention.text)
+                )
+                yield {
+                    "code": self._normalizer.coder.hierarchy.choices(option.term)[0].code,
+                    "term": self._names[option.term],
+                    "score": round(option.chance, 4),
+                    "explains": "…".join("".join(explained).split()),
+                    "outcome": "won" if won else "lost",
+                    "why": self._why_won(option) if won else self._why_lost(option),
+                }
+
+    def _won(self, option: Option) -> bool:
+        result = self._results.get(self._names[option.term])
+        if result is None or result.method != RANKER:
+            return False
+        places = [at for n, at in enumerate(self._mention.offsets) if option.evidence >> n & 1]
+        return any(result.start <= at < result.end for at in places)
+
+    def _why_won(self, option: Option) -> str:
+        result, accept = (
+            self._results[self._names[option.term]],
+            self._normalizer.calibration.accept,
+        )
+        why = f"reaches {self._threshold:.2f}"
+        if option.chance < self._threshold:
+            why = "the best guess for words that nothing else explains"
+        if result.status == "accepted":
+            return f"{why}; accepted"
+        if result.status == "excluded":
+            return f"{why}; excluded as {result.assertion}"
+        doubts = {
+            "uncalibrated": "the bundle has too few labels to accept the ranker's results",
+            "low_confidence": f"acceptance needs {accept:.2f}"
+            if accept is not None
+            else "no score met the bundle's target precision",
+        }
+        return f"{why}; for review: {doubts.get(result.reason or '', result.reason)}"
+
+    def _why_lost(self, option: Option) -> str:
+        mention = self._mention
+        touched = [
+            reading
+            for reading, (start, end) in zip(mention.readings, mention.spans, strict=True)
+            if (option.evidence >> start) % (1 << (end - start))
+        ]
+        if option.term in self._settled or all(reading.terms for reading in touched):
+            return "a sure level settled these words"
+        if self._names[option.term] in self._results:
+            return "already a result of other words"
+        rivals = [w for w in self._winners if w.evidence & option.evidence]
+        if option.chance >= self._threshold:
+            return "another result covers it"
+        why = f"below {self._threshold:.2f}"
+        return f"{why}; {self._names[rivals[0].term]} explains these words" if rivals else why

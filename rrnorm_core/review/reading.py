@@ -1,0 +1,152 @@
+"""Reads a review sheet that coders have filled in."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from xlsxwriter.utility import xl_col_to_name
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.files.columns import Column
+from rrnorm_core.files.formats import HEAD_ROWS, read_grids
+from rrnorm_core.files.reader import read_table
+from rrnorm_core.normalizer import Normalizer
+from rrnorm_core.results import Alternative, Result
+from rrnorm_core.review.codebook import Codebook, plain
+from rrnorm_core.review.decisions import Decision
+from rrnorm_core.review.entries import EntryError, read_entry
+from rrnorm_core.review.items import Item, Record, outline
+from rrnorm_core.review.wording import spellings
+
+_COLUMNS = {
+    key: Column(key, tuple(re.sub(r"\W", "", word).lower() for word in spellings(key)))
+    for key in ("text", "suggestion", "entry", "assertion", "coder", "note", "record")
+}
+_REQUIRED = ("text", "entry", "record")
+
+
+@dataclass(frozen=True)
+class _Row:
+    cells: dict[str, str]
+    addresses: dict[str, str]
+    """Each cell as a spreadsheet names it, such as `Review!E12`."""
+    numeric: bool
+    """Whether the entry was saved as a number, which loses a code's zeros."""
+
+
+def read_sheet(path: str | Path, normalizer: Normalizer, by: str) -> list[Decision]:
+    """The decisions in a sheet, by `by` where a row names no coder.
+
+    If any cell is bad there are none: the error names every bad cell.
+    """
+    codebook = Codebook(normalizer.coder)
+    decisions: dict[str, tuple[Decision, str]] = {}
+    faults = []
+    for row in _rows(Path(path)):
+        try:
+            if decision := _decision(row, normalizer, codebook, by):
+                first, place = decisions.setdefault(
+                    decision.text, (decision, row.addresses["entry"])
+                )
+                if not decision.says_same(first):
+                    raise EntryError(f"{place} decides the same text differently")
+        except EntryError as error:
+            faults.append(f"  {row.addresses[error.column]}: {error}.")
+    if faults:
+        cells = "this cell" if len(faults) == 1 else f"these {len(faults)} cells"
+        raise RrnormError("\n".join([f"Nothing was imported. Mend {cells} in {path}:", *faults]))
+    return [decision for decision, _ in decisions.values()]
+
+
+def sheet_ids(path: str | Path) -> set[str]:
+    """The exports that a sheet's rows came from."""
+    records = (Record.unpack(row.cells["record"]) for row in _rows(Path(path)))
+    return {record.sheet_id for record in records if record}
+
+
+def _rows(path: Path) -> Iterator[_Row]:
+    required = [_COLUMNS[key] for key in _REQUIRED]
+    grids = read_grids(path, lambda row: all(c.matches(row) for c in required), single=False)
+    # Coders rename pages and add their own, so a page is known by what it holds.
+    names = [
+        grid.sheet
+        for grid in grids
+        if any(
+            _COLUMNS["record"].matches(row) or _has_entries(row) for row in grid.rows[:HEAD_ROWS]
+        )
+    ]
+    if not names:
+        raise RrnormError(f"{path} is not a review sheet. Make one with `rrnorm review export`.")
+    for name in names:
+        table = read_table(path, required, sheet=name or None)
+        found = {key: column.matches(table.header or []) for key, column in _COLUMNS.items()}
+        if any(len(at) > 1 for at in found.values()) or not all(found[k] for k in _REQUIRED):
+            headers = ", ".join(" or ".join(spellings(key)) for key in _REQUIRED)
+            raise RrnormError(
+                f"{path}: the page {name or 'of rows'} has lost or repeated a column. It needs one "
+                f"each of {headers}. The last is hidden, and must be kept when rows are copied."
+            )
+        columns = {key: table.strings(at[0] if at else None) for key, at in found.items()}
+        letters = {key: xl_col_to_name(table.positions[at[0]]) for key, at in found.items() if at}
+        for n, line in enumerate(table.lines):
+            yield _Row(
+                {key: cells[n] or "" for key, cells in columns.items()},
+                {key: f"{name}!{letter}{line}".lstrip("!") for key, letter in letters.items()},
+                isinstance(table.rows[n][found["entry"][0]], float),
+            )
+
+
+def _has_entries(header: list) -> bool:
+    return all(_COLUMNS[key].matches(header) for key in ("text", "entry"))
+
+
+def _decision(row: _Row, normalizer: Normalizer, codebook: Codebook, by: str) -> Decision | None:
+    cells = row.cells
+    record = Record.unpack(cells["record"])
+    if record and "suggestion" in row.addresses:
+        text_kept = outline(cells["text"]) == record.shown[0]
+        if text_kept and outline(cells["suggestion"]) != record.shown[1]:
+            place = row.addresses["entry"]
+            raise EntryError(f"was edited; restore it, and give the codes in {place}", "suggestion")
+    if not plain(cells["entry"] + cells["assertion"]).strip():
+        return None
+    if row.numeric:
+        raise EntryError("saved as a number, which drops a code's zeros; format the cell as text")
+    item = _item(cells, record, normalizer)
+    codes = read_entry(cells["entry"], cells["assertion"], item, codebook)
+    suggested = {(result.code, result.assertion) for result in item.suggested}
+    return Decision(
+        text=item.text,
+        edition=codebook.edition,
+        codes=codes,
+        confirmed={(decided.code, decided.assertion) for decided in codes} == suggested,
+        audit=item.audit,
+        note=cells["note"].strip() or None,
+        sheet_id=record.sheet_id if record else None,
+        decided_by=cells["coder"].strip() or by,
+    )
+
+
+def _item(cells: dict[str, str], record: Record | None, normalizer: Normalizer) -> Item:
+    text = cells["text"]
+    if record:
+        if outline(text) != record.shown[0]:
+            raise EntryError(
+                "not the text that was exported in this row: it was edited, or the rows were "
+                "sorted without the hidden columns",
+                "text",
+            )
+        return record.item
+    if cells["record"] or cells["suggestion"]:
+        raise EntryError("this hidden cell is damaged, or from another version of rrnorm", "record")
+    if not text.strip():
+        raise EntryError("empty, although the row has a decision", "text")
+    # A row that the coder added: its text is read for assertions, but nothing was suggested.
+    [results] = normalizer.normalize([text])
+    return Item(text, list(map(_unsuggested, results)))
+
+
+def _unsuggested(result: Result) -> Result:
+    own = Alternative(result.term or "", result.code, None)
+    return replace(result, term=None, code=None, alternatives=(own, *result.alternatives))
