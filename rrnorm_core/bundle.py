@@ -70,6 +70,15 @@ def read_manifest(path: str | Path, verify: bool = True) -> Manifest:
     return manifest
 
 
+def own_files(folder: Path) -> set[Path]:
+    """The files that a folder's manifest accounts for; none if it has none."""
+    try:
+        manifest = read_manifest(folder, verify=False)
+    except RrnormError:
+        return set()
+    return {folder / name for name in (MANIFEST, *manifest.files)}
+
+
 def _identity(edition: str, settings: dict[str, Any], files: dict[str, str]) -> str:
     text = json.dumps([edition, settings, files], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

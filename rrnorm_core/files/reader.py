@@ -192,7 +192,10 @@ def _choose_sheet(
     fitting = [grid for grid in used if _header_row(grid, required) is not None] or used
     if len(fitting) > 1 and required:
         names = ", ".join(grid.sheet for grid in fitting)
-        raise RrnormError(f"{path} has several sheets that fit ({names}). Choose one with --sheet.")
+        raise RrnormError(
+            f"{path} has several sheets that fit ({names}). Choose one with --sheet "
+            "(for a build's labels, --labels-sheet)."
+        )
     return (fitting or grids or [Grid([], [])])[0]
 
 

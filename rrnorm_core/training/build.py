@@ -4,12 +4,13 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rrnorm_core.bundle import MANIFEST, Manifest, write_manifest
+from rrnorm_core.bundle import Manifest, own_files, write_manifest
 from rrnorm_core.choice import Chooser
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.errors import RrnormError
@@ -46,8 +47,7 @@ def build(
     so that the same call resumes after an interruption.
     """
     config, out = config or BuildConfig(), Path(out).resolve()
-    if out.exists() and not (out / MANIFEST).exists() and (out.is_file() or any(out.iterdir())):
-        raise RrnormError(f"{out} exists and is not a bundle. Choose a new or empty folder.")
+    _check_replaceable(out)
     report("Reading the files")
     inputs = read_inputs(Path(termbase), edition, Path(labels) if labels else None, config)
     report(f"{len(inputs.termbase):,} terms. {inputs.label_report or 'No labels.'}")
@@ -57,6 +57,21 @@ def build(
         summary = _train(inputs, config, teacher, folder, work, report)
         settings = config.model_dump(mode="json", include=set(Method.model_fields))
         return write_manifest(folder, edition, settings, summary)
+
+
+def _check_replaceable(out: Path) -> None:
+    """Replacing a folder deletes it, so it may hold nothing but a bundle's own files."""
+    own = own_files(out)
+    others = (
+        path
+        for path in chain([out], out.rglob("*"))
+        if path.is_file() and path not in own and path.name not in (".DS_Store", "Thumbs.db")
+    )
+    if other := next(others, None):
+        raise RrnormError(
+            f"{out} is not a bundle, or holds other files too ({other.name}). "
+            "Choose a new or empty folder."
+        )
 
 
 @contextmanager

@@ -109,6 +109,7 @@ def fit_acceptance(
     # The ranker must meet the target by itself, by a standard error, so that it cannot hide
     # behind the sure levels. Where those fall short, it must make up for them if it can.
     alone = hits / count - np.sqrt(target * (1 - target) / count) >= target
+    alone &= np.cumsum(chances) / count >= target  # A lucky run of hits is not enough.
     alone &= (count >= _FEWEST_ACCEPTED) & (chances >= _LOWEST_THRESHOLD)
     accept = None
     if alone.any():

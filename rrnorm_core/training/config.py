@@ -31,6 +31,9 @@ class Sources(Settings):
     recorded_components: Path | None = None
     """LLM answers to train the local recogniser on."""
     columns: Columns = Columns()
+    sheet: str | None = None
+    """Of the termbase, in a workbook with several that could be meant."""
+    labels_sheet: str | None = None
 
 
 class Method(Settings):

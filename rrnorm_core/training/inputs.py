@@ -29,7 +29,9 @@ def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConf
     """Read the termbase, the labels and the other files that the configuration names."""
     _check(edition, labels, config)
     columns = config.columns
-    termbase = read_termbase(path, edition, code_column=columns.code, name_column=columns.name)
+    termbase = read_termbase(
+        path, edition, code_column=columns.code, name_column=columns.name, sheet=config.sheet
+    )
     if config.local_terms:
         termbase = add_local(termbase, config.local_terms)
     insurance = None
@@ -38,7 +40,9 @@ def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConf
     knowledge = Knowledge.shipped(extra=config.knowledge)
     if not labels:
         return Inputs(termbase, knowledge, insurance, [], None)
-    rows = read_labels(labels, text_column=columns.text, label_column=columns.label)
+    rows = read_labels(
+        labels, text_column=columns.text, label_column=columns.label, sheet=config.labels_sheet
+    )
     source = read_termbase(config.labels_termbase, "labels") if config.labels_termbase else None
     termbase, examples, report = place_labels(
         rows, termbase, source=source, keep_unknown=config.keep_unknown_labels

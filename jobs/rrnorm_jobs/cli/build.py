@@ -28,6 +28,8 @@ from rrnorm_jobs.cli.options import FILE, PATH, column_option
 @click.option("--crosswalk", type=FILE, help="This edition's codes with their insurance codes.")
 @click.option("--grey-list", type=FILE, help="The insurer's grey codes.")
 @click.option("--config", type=FILE, help="YAML with further settings. Options override it.")
+@click.option("--sheet", help="The termbase's sheet, in a workbook with several.")
+@click.option("--labels-sheet", help="The same for the labels.")
 @column_option("code")
 @column_option("name")
 @column_option("text")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import click
 
-from rrnorm_jobs.cli.options import FILE, PATH, bundle_option, column_option
+from rrnorm_jobs.cli.options import FILE, PATH, bundle_option, column_option, sheet_option
 
 _MEASURES = ("rows", "f1", "precision", "recall", "exact")
 
@@ -27,6 +27,7 @@ _MEASURES = ("rows", "f1", "precision", "recall", "exact")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @column_option("text")
 @column_option("label")
+@sheet_option
 def evaluate(
     bundle: Path,
     labels: Path,
@@ -35,6 +36,7 @@ def evaluate(
     as_json: bool,
     text_column: str | None,
     label_column: str | None,
+    sheet: str | None,
 ) -> None:
     """Score a bundle on labelled texts that it was not built from."""
     from rrnorm_core import Normalizer
@@ -44,7 +46,7 @@ def evaluate(
 
     if errors and errors.exists() and errors.samefile(labels):
         raise click.UsageError("--errors would overwrite --labels.")
-    rows = read_labels(labels, text_column=text_column, label_column=label_column)
+    rows = read_labels(labels, text_column=text_column, label_column=label_column, sheet=sheet)
     evaluation = score(Normalizer.load(bundle), rows, by)
     if errors:
         with replacing(errors) as draft:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from rrnorm_core.results import Suspected
-from rrnorm_jobs.cli.options import FILE, PATH, bundle_option, column_option
+from rrnorm_jobs.cli.options import FILE, PATH, bundle_option, column_option, sheet_option
 
 _FIELDS = ("code", "term", "assertion", "status", "confidence", "reason")
 
@@ -23,7 +23,7 @@ _FIELDS = ("code", "term", "assertion", "status", "confidence", "reason")
 )
 @column_option("text")
 @column_option("context")
-@click.option("--sheet", help="The sheet to read, in a workbook with several.")
+@sheet_option
 @click.argument("texts", nargs=-1)
 def normalize(
     bundle: Path,

@@ -10,6 +10,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 PATH = click.Path(path_type=Path)
 
 bundle_option = click.option("--bundle", type=PATH, required=True, help="A bundle's folder.")
+sheet_option = click.option("--sheet", help="The sheet to read, in a workbook with several.")
 
 
 def column_option(role: str) -> Callable[[Any], Any]:
