@@ -211,13 +211,15 @@ class Lists:
         return not self.combine(first, second) and self._related(first, second)
 
     def _related(self, first: Item, second: Item) -> bool:
-        """Whether a name goes on from the first item with words of the second."""
+        """Whether a name goes on from the first item much as the second does."""
         text = self._index.key(second.part.text)
-        pairs = {text[i : i + 2] for i in range(len(text) > 2, len(text) - 1)}
-        joined = self._wording.joint.search
-        # 糖尿病性高血压 names a cause, which 糖尿病合并高血压 does not claim.
-        endings = " ".join(e for e in self._endings(first) if joined(e) or _CAUSED + text not in e)
-        return any(pair in endings and not self._wording.shared.fullmatch(pair) for pair in pairs)
+        for ending in self._endings(first):
+            # 糖尿病性高血压 names a cause, which 糖尿病合并高血压 does not claim.
+            caused = _CAUSED + text in ending and not self._wording.joint.search(ending)
+            own = ending.removeprefix(_WITH)
+            if not caused and (text[-3:] in ending or (len(own) > 1 and own in text)):
+                return True
+        return False
 
     def _run_together(self, part: Canonical) -> list[Item] | None:
         """高血压冠心病: the items, if the whole divides into names."""

@@ -100,6 +100,11 @@ class Reader:
             return [_Claim(Item(folded, found), doubted=doubted).reading()]
         uncoded = without_codes(whole)
         statements = self._statements.read(uncoded)
+        if any(statement.kind == "tcm" for statement in statements):
+            # Beside a syndrome, 眩晕 may be the traditional disease of that name.
+            for statement in statements:
+                shared = self._wording.tcm_shared.fullmatch(statement.part.text)
+                statement.doubted |= bool(shared) and not statement.headed
         claims = [claim for statement in statements for claim in self._claims(statement)]
         if len(claims) > 1:
             claims = self._in_context(self._combined(claims), folded.text)
@@ -147,6 +152,8 @@ class Reader:
         return claims[::-1]
 
     def _assertion(self, meanings: set[str], item: Item, ongoing: bool) -> Assertion:
+        if not item.found and self._wording.cured.search(item.part.text):
+            meanings = meanings | {"resolved"}
         if not meanings:
             return "present"
         words = f"{item.part.text} {self._index.name(item.found)}" if item.found else item.part.text
@@ -194,15 +201,12 @@ class Reader:
     def _in_context(self, claims: list[_Claim], text: str) -> list[_Claim]:
         """Each claim as the rest of the text bears on it."""
         contexts = self._contexts.of(text)
-        traditional = any(claim.kind == "tcm" for claim in claims)
         settled = []
         for claim in claims:
             part, found = claim.item.part, claim.item.found
             if found and len(claims) > 1:
                 if self._wording.vague.fullmatch(part.text) or self._index.is_morphology(found):
                     found = None
-                elif traditional and self._wording.tcm_shared.fullmatch(part.text):
-                    found = replace(found, trusted=False)
                 elif claim.assertion == "present":
                     found = self._contexts.apply(found, contexts)
             settled.append(replace(claim, item=Item(part, found)))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.levels.matcher import Matcher
@@ -32,6 +32,8 @@ class Statement:
     doubted: bool = False
     """A cue in another clause may be meant for this one too."""
     ongoing: bool = False
+    headed: bool = False
+    """A heading has said which medicine it belongs to."""
 
 
 class Statements:
@@ -50,10 +52,10 @@ class Statements:
         if len(clauses) > 1:
             clauses = self._glue(whole, self._join_names(whole, clauses))
         statements: list[Statement] = []
-        heading, doubted = "present", False
+        heading, doubted, headed = "present", False, False
         for clause in clauses:
             if clause.heading:
-                heading, doubted = clause.heading, False
+                heading, doubted, headed = clause.heading, False, True
             elif clause.gap == Gap.STOP:
                 heading, doubted = "present", heading not in ("present", "history")
             elif clause.gap == Gap.SEMICOLON and heading in ("family", "uncertain"):
@@ -65,10 +67,19 @@ class Statements:
                 continue
             for statement in self._clause(part, clause.gap, heading):
                 statement.doubted |= doubted
+                statement.headed = headed
                 statements.append(statement)
         _spread_denials(statements)
         _mark_suspects(statements)
+        self._doubt_beside_lone_cues(statements)
         return statements
+
+    def _doubt_beside_lone_cues(self, statements: list[Statement]) -> None:
+        """A cue on a line of its own may be meant for either neighbour."""
+        for first, second in pairwise(statements):
+            if second.gap not in (Gap.ITEM, Gap.FIRST_ITEM):
+                first.doubted |= second.kind == "junk" and self._cues.is_cue(second.part.text)
+                second.doubted |= first.kind == "junk" and self._cues.is_cue(first.part.text)
 
     def _stands_apart(self, whole: Canonical, span: Span) -> bool:
         """Whether a bracket holds a statement of its own, as in 肺结节(肺癌待排)."""
@@ -127,12 +138,17 @@ class Statements:
     def _glue(self, whole: Canonical, clauses: list[Clause]) -> list[Clause]:
         """Put each fragment with the clause that it leans on."""
         glued = [clauses[0]]
-        for clause in clauses[1:]:
+        for clause, following in zip_longest(clauses[1:], clauses[2:]):
             last = glued[-1]
             near = clause.gap <= Gap.SEMICOLON and clause.end - last.start < _LONGEST_GLUED
-            both = replace(last, end=clause.end)
-            if near and self._leans(_part(whole, last), _part(whole, clause), clause.gap):
-                glued[-1] = both
+            left, right = _part(whole, last), _part(whole, clause)
+            if not self._wording.is_remark(right.text) and (side := self._cues.only_cues(right)):
+                followed = following is not None and following.gap <= Gap.COLON
+                leans = _cue_leans_back(side, clause.gap, followed)
+            else:
+                leans = near and self._leans(left, right, clause.gap)
+            if near and leans:
+                glued[-1] = replace(last, end=clause.end)
             else:
                 glued.append(clause)
         return glued
@@ -141,8 +157,6 @@ class Statements:
         wording, is_name = self._wording, self._matcher.is_name
         if not left.text or not right.text:
             return False
-        if side := self._cues.only_cues(right):
-            return side in ("after", "end") or (side == "either" and gap != Gap.SEMICOLON)
         if gap == Gap.SEMICOLON or wording.is_tcm(right.text):
             return False
         if gap <= Gap.COLON and self._opens(left):
@@ -166,7 +180,7 @@ class Statements:
             return False
         if len(left.text) == 1 or self._wording.leading.fullmatch(left.text):
             return not self._wording.is_blank(left.text)
-        return self._cues.only_cues(left) in ("start", "before", "either")
+        return self._cues.only_cues(left) in ("start", "before", "either", "weak")
 
     def _clause(self, part: Canonical, gap: Gap, heading: str) -> list[Statement]:
         wording = self._wording
@@ -179,7 +193,8 @@ class Statements:
         if wording.is_placeholder(part.text):
             return [Statement(part, gap, "junk")]
         statements = []
-        for scope in [Scope(part)] if named else self._cues.scopes(part):
+        affirmed = {"present"} if wording.affirming.match(part.text) else set()
+        for scope in [Scope(part, affirmed)] if named else self._cues.scopes(part):
             for piece, kind in self._kinds(scope.part, heading):
                 before = scope.before | ({heading} - {"present", "tcm"})
                 statement = Statement(piece if piece.text else part, gap, kind, before, scope.after)
@@ -211,6 +226,13 @@ def _part(whole: Canonical, clause: Clause) -> Canonical:
     return trim(whole[clause.start : clause.end].folded())
 
 
+def _cue_leans_back(side: str, gap: Gap, followed: bool) -> bool:
+    """Whether a cue that stands alone governs the clause before: 肺癌 待排, not 胸痛,考虑 冠心病."""
+    if side == "either":
+        return not followed or gap == Gap.SPACE
+    return side in ("after", "end") or (side == "before" and not followed)
+
+
 def _spread_denials(statements: list[Statement]) -> None:
     """Carry a denial or a relative over commas, where it surely or possibly reaches."""
     opener = None
@@ -226,6 +248,7 @@ def _spread_denials(statements: list[Statement]) -> None:
             if closes:
                 for member in statements[opener + 1 : place + 1]:
                     member.before = member.before | (statements[opener].before & _SPREADING)
+                    member.doubted = False
                 opener = None
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import Canonical, fold
-from rrnorm_core.text.clauses import trim
+from rrnorm_core.text.clauses import brackets, trim
 from rrnorm_core.text.patterns import any_word
 from rrnorm_core.text.wording import Wording
 
@@ -62,10 +62,12 @@ class Cues:
             left = self._left(clause[start : match.start() + 1], side)
             right = trim(clause[position : position + _REACH]).text
             if not self._applies(side, left.text, match[0], right):
+                position = match.start() + 1
                 continue
-            backward = side in _BACKWARD or not right or (side == "either" and self._ends(right))
+            backward = side in _BACKWARD or self._ends(right)
             if left.text:
-                scopes.append(Scope(left, pending, {meaning} if backward else set()))
+                both = side == "either" and not self._is_diagnosis(right)
+                scopes.append(Scope(left, pending, {meaning} if backward or both else set()))
                 pending = self._next(pending, meaning, backward, text[position:])
             elif backward and scopes and not pending - _CARRIED:
                 scopes[-1].after.add(meaning)
@@ -73,9 +75,13 @@ class Cues:
                 pending = pending | {meaning}
             start = position = self._skip_links(text, position)
         rest = self._content(clause[start:]) if start else clause
-        if rest.text or not scopes:
+        if not scopes or not self._wording.is_blank(rest.text):
             scopes.append(Scope(rest, pending))
         return scopes
+
+    def is_cue(self, text: str) -> bool:
+        """Whether the text is one cue and no more."""
+        return self._cues.get(text, ("none",))[0] not in ("none", "present")
 
     def only_cues(self, clause: Canonical) -> str | None:
         """For a clause that holds nothing but cues, the position of the last one."""
@@ -105,11 +111,19 @@ class Cues:
 
     def _content(self, part: Canonical) -> Canonical:
         part = trim(part)
+        if brackets(part.text) == [(0, len(part.text))]:
+            part = part[1:-1]
         return part[:0] if self._wording.is_aside(part.text) else part
 
     def _ends(self, right: str) -> bool:
         """Whether what follows a cue is no diagnosis for it to govern."""
-        return self._wording.is_aside(right) or right[0] == "?"
+        return right[:1] in "?([" or self._wording.is_aside(right) or self._wording.is_blank(right)
+
+    def _is_diagnosis(self, right: str) -> bool:
+        first = self._cue.split(right.partition("、")[0])[0]
+        wording = self._wording
+        shapes = (wording.complete, wording.vague, wording.trailing, wording.leading)
+        return self._is_name(first) or any(shape.fullmatch(first) for shape in shapes)
 
     def _applies(self, side: str, left: str, cue: str, right: str) -> bool:
         item = left.rpartition("、")[2] if left else ""
@@ -117,7 +131,7 @@ class Cues:
         if side == "start":
             return not left and not (right and self._is_name(cue + following))
         if side == "end":
-            return self._ends(right) if right else True
+            return self._ends(right)
         if side == "named":
             return not right and self._is_name(item)
         if side == "after" or not right:
@@ -133,4 +147,8 @@ class Cues:
             return {meaning} | (pending & {"family"} if meaning != "present" else set())
         if self._wording.list.match(rest):
             return pending & _CARRIED
-        return {"uncertain"} if meaning in ("query", "cause") else set()
+        if meaning in ("query", "cause"):
+            return {"uncertain"}
+        # 肺癌可能伴骨转移, 胃癌?(低分化腺癌): what depends on a doubted diagnosis is doubted too.
+        depends = rest[:1] in "([" or self._wording.complication.match(rest)
+        return {meaning} - {"history", "resolved"} if rest and depends else set()

@@ -42,6 +42,8 @@ class Wording:
         self.disease = fragment("disease", template="{}$")
         self.lasting = fragment("lasting")
         self.ongoing = fragment("ongoing")
+        self.cured = fragment("cured", template="{}$")
+        self.affirming = fragment("affirming")
         self.past = fragment("past")
         self.tcm_shared = any_pattern(tcm.get("shared", ()))
         self._tcm_shared_end = any_pattern(tcm.get("shared", ()), "{}$")
