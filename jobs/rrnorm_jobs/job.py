@@ -162,7 +162,8 @@ class _Job:
 
     def _finish(self) -> None:
         try:
-            if self._lease.is_held():
+            # Once the lease is lost, the staged files are the next run's.
+            if self._run.status == "succeeded" or self._lease.is_held():
                 self._output.clear_staging()
         finally:
             self._lease.release()

@@ -30,6 +30,7 @@ _DEFAULTS = {
 # Spark's and Delta's defaults suit a cluster: on one machine they run hundreds of empty tasks.
 _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
     "spark.databricks.delta.snapshotPartitions": "1",
 }
