@@ -227,7 +227,7 @@ def _part(whole: Canonical, clause: Clause) -> Canonical:
 
 
 def _cue_leans_back(side: str, gap: Gap, followed: bool) -> bool:
-    """Whether a cue that stands alone governs the clause before: 肺癌 待排, not 胸痛,考虑 冠心病."""
+    """Whether a lone cue governs the clause before: 肺癌 待排, not 胸痛,考虑 冠心病."""
     if side == "either":
         return not followed or gap == Gap.SPACE
     return side in ("after", "end") or (side == "before" and not followed)
