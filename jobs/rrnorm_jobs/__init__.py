@@ -9,18 +9,48 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rrnorm_jobs.config import JobConfig
+    from rrnorm_jobs.dataframes import add_codes
     from rrnorm_jobs.job import run
+    from rrnorm_jobs.report.latest import latest_report
+    from rrnorm_jobs.review.deciding import history, import_sheet, undo
+    from rrnorm_jobs.review.exporting import export_sheet
+    from rrnorm_jobs.review.learning import gather_labels
     from rrnorm_jobs.runs import Run
+    from rrnorm_jobs.upgrade import compare
 
-__all__ = ["JobConfig", "Run", "run"]
+__all__ = [
+    "JobConfig",
+    "Run",
+    "add_codes",
+    "compare",
+    "export_sheet",
+    "gather_labels",
+    "history",
+    "import_sheet",
+    "latest_report",
+    "run",
+    "undo",
+]
 
 # Imported on first use, so that `rrnorm --help` does not wait for Spark.
-_HOMES = {"JobConfig": "config", "Run": "runs", "run": "job"}
+_HOMES = {
+    "JobConfig": "config",
+    "Run": "runs",
+    "add_codes": "dataframes",
+    "compare": "upgrade",
+    "export_sheet": "review.exporting",
+    "gather_labels": "review.learning",
+    "history": "review.deciding",
+    "import_sheet": "review.deciding",
+    "latest_report": "report.latest",
+    "run": "job",
+    "undo": "review.deciding",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name != "JobConfig":
+    if name not in ("JobConfig", "add_codes"):
         import_module("rrnorm_core.errors").require_extra("spark")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -32,7 +32,7 @@ def with_components(
         nothing = F.lit(None).cast("string").alias("components")
         return texts.select("text", "context", nothing, F.lit("local").alias("decomposed_by"))
     worth_asking = F.col("text").rlike(r"\p{L}") & (F.length("text") < TEXT_LIMIT)
-    unanswered = texts.where(worth_asking).join(_answers(output, config), "text", "left_anti")
+    unanswered = texts.where(worth_asking).join(stored_answers(output, config), "text", "left_anti")
     # Commonest first, so that a spending cap buys the most rows.
     number = F.row_number().over(Window.orderBy(F.desc("rows"), "text")) - 1
     pending = unanswered.groupBy("text").agg(F.sum("rows").alias("rows"))
@@ -42,12 +42,12 @@ def with_components(
         .when(worth_asking, "fallback")
         .otherwise("local")
     )
-    return texts.join(_answers(output, config), "text", "left_outer").select(
+    return texts.join(stored_answers(output, config), "text", "left_outer").select(
         "text", "context", "components", decomposed_by.alias("decomposed_by")
     )
 
 
-def _answers(output: Output, config: JobLlmConfig) -> DataFrame:
+def stored_answers(output: Output, config: JobLlmConfig) -> DataFrame:
     """One answer for each text, even if a job that had lost its lease stored another."""
     return (
         output.read("answers", _ANSWERS_SCHEMA)

@@ -18,7 +18,8 @@ def with_fingerprints(
 ) -> DataFrame:
     """Each row with its coding, and a hash of all that decides what is published for it."""
     parts = [F.lit(config.source.doctor_code_level)]
-    for name in [*layout.names, *TEXT_KEY, "suspected", "doctor_code", "recipe", "decomposed_by"]:
+    coding = ["recipe", "decision", "decomposed_by"]
+    for name in [*layout.names, *TEXT_KEY, "suspected", "doctor_code", *coding]:
         value = F.to_json(name) if "map<" in layout.types.get(name, "") else F.col(name)
         # xxhash64 skips nulls, so a value that moved to the next column would go unnoticed.
         parts += [value, value.isNull()]

@@ -4,13 +4,14 @@ import logging
 from importlib.metadata import version
 from math import ceil
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.frames import count_if, join_with_nulls
 from rrnorm_jobs.layout import RESULTS_TYPE
 from rrnorm_jobs.output import Output
+from rrnorm_jobs.review.store import with_decisions
 from rrnorm_jobs.runs import Run
 from rrnorm_jobs.shipping import ship
 from rrnorm_udfs.normalize import WorkerBundle, normalize_udf
@@ -28,8 +29,8 @@ def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) ->
     """The codings of distinct texts that come with their `components` and `decomposed_by`.
 
     A coding is a text, its context, `decomposed_by`, its `results`, and a `recipe`: a hash of
-    everything else that decided the results. Rows take the recipe into their fingerprint, so
-    whatever overrides a coding's results (a coder's decision) need only hash itself into it.
+    everything else that decided the model's results. Where a coder decided, the results are the
+    coder's, and `decision` is their hash. Rows take both hashes into their fingerprint.
     """
     settings = f"{version('rrnorm')} {run.bundle_id} {config.suspected}"
     texts = texts.withColumn("recipe", F.xxhash64(F.lit(settings), "components"))
@@ -40,12 +41,12 @@ def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) ->
         _normalize(output, config, run, new)
     # A job that lost its lease may have stored a text again.
     results = output.read("results", _RESULTS_SCHEMA)
-    codings = output.stage(
-        "codings",
+    modelled = (
         join_with_nulls(texts, results, RESULTS_KEY, "inner")
         .select(*RESULTS_KEY, "decomposed_by", "results")
-        .dropDuplicates(TEXT_KEY),
+        .dropDuplicates(TEXT_KEY)
     )
+    codings = output.stage("codings", with_decisions(output, config, modelled))
     [(run.distinct_texts, run.fallbacks)] = codings.agg(
         F.count("*"), count_if(F.col("decomposed_by") == "fallback")
     ).collect()
@@ -53,14 +54,17 @@ def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) ->
     return F.broadcast(codings) if run.distinct_texts <= _BROADCAST_TEXTS else codings
 
 
-def _normalize(output: Output, config: JobConfig, run: Run, new: DataFrame) -> None:
+def results_json(spark: SparkSession, config: JobConfig, bundle_id: str) -> Column:
+    """The bundle's results for the columns `text`, `context` and `components`."""
     folder = config.bundle.expanduser().absolute()
-    location = ship(output.spark, folder, run.bundle_id) if config.ship_bundle else str(folder)
-    normalize = normalize_udf(
-        WorkerBundle(location, run.bundle_id, config.device), config.suspected
-    )
+    location = ship(spark, folder, bundle_id) if config.ship_bundle else str(folder)
+    normalize = normalize_udf(WorkerBundle(location, bundle_id, config.device), config.suspected)
     # As bytes, because Spark's strings may hold invalid UTF-8, which Arrow refuses.
-    coded = normalize(F.col("text").cast("binary"), F.col("context").cast("binary"), "components")
+    return normalize(F.col("text").cast("binary"), F.col("context").cast("binary"), "components")
+
+
+def _normalize(output: Output, config: JobConfig, run: Run, new: DataFrame) -> None:
+    coded = results_json(output.spark, config, run.bundle_id)
     tasks = ceil(run.new_texts / config.texts_per_task)
     chunks = ceil(tasks / _TASKS_PER_COMMIT)
     for chunk in range(chunks):

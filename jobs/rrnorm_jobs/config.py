@@ -106,6 +106,16 @@ class JobLlmConfig(LlmConfig):
     max_fallback_share: float = Field(default=1, ge=0, le=1)
 
 
+class ReportConfig(Settings):
+    """The HTML page that each run writes."""
+
+    enabled: bool = True
+    folder: Path | None = None
+    """On the driver. By default `reports` under `output.path`, if that is a local folder."""
+    texts: int = Field(default=20, ge=0)
+    """How many unsettled texts it quotes."""
+
+
 class JobConfig(Settings):
     """Everything that a run needs."""
 
@@ -113,6 +123,7 @@ class JobConfig(Settings):
     source: SourceConfig
     output: OutputConfig
     llm: JobLlmConfig | None = None
+    report: ReportConfig = ReportConfig()
     suspected: Suspected = "exclude"
     device: str | None = None
     """For tasks that Spark gave no GPU; the CPU unless named."""

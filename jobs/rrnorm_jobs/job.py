@@ -2,7 +2,8 @@
 
 import logging
 import os
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -21,6 +22,7 @@ from rrnorm_jobs.lease import Lease
 from rrnorm_jobs.output import TABLES, Output
 from rrnorm_jobs.publish import Publisher
 from rrnorm_jobs.purge import purge_texts
+from rrnorm_jobs.report.page import write_report
 from rrnorm_jobs.runs import Run
 from rrnorm_jobs.session import session, settings_applied
 from rrnorm_jobs.source import open_source
@@ -69,13 +71,8 @@ def run(
         config.llm.read_api_key()
     record = Run(bundle_id=manifest.bundle_id, edition=manifest.edition, scope=scope)
     try:
-        with ExitStack() as stack:
-            spark = spark or stack.enter_context(session(_session_settings(config)))
-            if config.source.format == "csv":
-                # Spark 4 reads GB18030 only with this.
-                charsets = {"spark.sql.legacy.javaCharsets": "true"}
-                stack.enter_context(settings_applied(spark, charsets))
-            _Job(spark, config, record, _Choices(allow_shrink, adopt_source, purge)).execute()
+        with job_session(config, spark) as active:
+            _Job(active, config, record, _Choices(allow_shrink, adopt_source, purge)).execute()
     except RrnormError:
         raise
     except Exception as error:
@@ -88,7 +85,21 @@ def run(
     raise failure
 
 
-def _session_settings(config: JobConfig) -> dict[str, str]:
+@contextmanager
+def job_session(config: JobConfig, spark: SparkSession | None) -> Iterator[SparkSession]:
+    """The caller's session, or else a new one, ready for the job's source and output."""
+    with ExitStack() as stack:
+        spark = spark or stack.enter_context(session(session_settings(config)))
+        _check_session(spark)
+        if config.source.format == "csv":
+            # Spark 4 reads GB18030 only with this.
+            charsets = {"spark.sql.legacy.javaCharsets": "true"}
+            stack.enter_context(settings_applied(spark, charsets))
+        yield spark
+
+
+def session_settings(config: JobConfig) -> dict[str, str]:
+    """For a session that rrnorm starts."""
     source = config.source
     uses_catalog = config.output.schema_name or (source.table and source.format != "jdbc")
     # Spark's default catalog forgets its tables when the session ends.
@@ -127,7 +138,6 @@ class _Job:
     """One run. Making it checks the source and the output, and writes nothing."""
 
     def __init__(self, spark: SparkSession, config: JobConfig, run: Run, choices: _Choices) -> None:
-        _check_session(spark)
         self._config = config
         self._run = run
         self._choices = choices
@@ -157,6 +167,7 @@ class _Job:
             run.exit_code = FallbackError.exit_code
             run.message = f"Published, but past llm.max_fallback_share.\n{run.summary()}"
         self._finish()
+        run.report = write_report(self._output, self._config, run)
         if run.exit_code:
             raise FallbackError(run.message)
 

@@ -11,7 +11,7 @@ from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import OutputConfig
 from rrnorm_jobs.frames import literal_rows, quoted
 
-TABLES = ("diagnoses", "rejects", "answers", "results", "runs")
+TABLES = ("diagnoses", "rejects", "answers", "results", "decisions", "runs")
 _FORMAT, _VERSION = "rrnorm.format", "1"
 _STAGING = "rrnorm_staging"
 _ABSENT = re.compile("NOT_FOUND|DOES_NOT_EXIST|MISSING_DELTA_TABLE|UNSUPPORTED_DATASOURCE")

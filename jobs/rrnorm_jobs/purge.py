@@ -9,8 +9,9 @@ from rrnorm_jobs.session import settings_applied
 
 UNREACHED = """\
 Copies that a purge cannot reach:
-- reports, review sheets, exports and tables made from the output
-- bundles built from labels, which keep their labelled texts
+- reports (in `reports` under the output, or in report.folder), which quote unsettled texts
+- review sheets, comparisons, exports and tables made from the output
+- bundles built from labels or decisions, which keep their labelled texts
 - whatever the LLM's provider keeps
 - backups, object-store versions, and dropped staging tables that the catalog retains
 - the smallest and largest key of each file, and scopes, in Delta's log (30 days by default)
@@ -18,8 +19,8 @@ Copies that a purge cannot reach:
 
 
 def purge_texts(output: Output, codings: DataFrame) -> None:
-    """Keep only the answers and results of current texts, and delete all older table files."""
-    for table, key in [("answers", ["text"]), ("results", RESULTS_KEY)]:
+    """Keep only current texts' answers, results and decisions, and delete all older files."""
+    for table, key in [("answers", ["text"]), ("results", RESULTS_KEY), ("decisions", ["text"])]:
         if output.has(table):
             current = join_with_nulls(output.read(table), codings.select(*key), key, "left_semi")
             output.replace(table, current)
@@ -30,5 +31,7 @@ def purge_texts(output: Output, codings: DataFrame) -> None:
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": "4",
     }
     with settings_applied(output.spark, settings):
-        for table in filter(output.has, ("diagnoses", "rejects", "answers", "results")):
+        for table in filter(
+            output.has, ("diagnoses", "rejects", "answers", "results", "decisions")
+        ):
             output.spark.sql(f"VACUUM {output.name(table)} RETAIN 0 HOURS").collect()

@@ -62,6 +62,8 @@ class Run:
     """Texts that the local recogniser decomposed for want of an answer."""
     fallback_reasons: dict[str, int] = field(default_factory=dict)
     stage_seconds: dict[str, float] = field(default_factory=dict)
+    report: str | None = None
+    """The path of its HTML report. The table does not keep this."""
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -88,6 +90,8 @@ class Run:
                 f"LLM: {self.llm_calls:,} calls, {self.llm_tokens:,} tokens, "
                 f"{self.fallbacks:,} fallbacks to the local recogniser{reasons}."
             )
+        if self.report:
+            lines.append(f"Report: {self.report}")
         return "\n".join(lines)
 
 

@@ -7,7 +7,19 @@ import click
 
 from rrnorm_core.errors import RrnormError
 
-COMMANDS = ["demo", "build", "normalize", "evaluate", "run", "purge", "jars"]
+COMMANDS = [
+    "demo",
+    "build",
+    "normalize",
+    "evaluate",
+    "explain",
+    "compare",
+    "run",
+    "review",
+    "report",
+    "purge",
+    "jars",
+]
 
 
 class _Commands(click.Group):

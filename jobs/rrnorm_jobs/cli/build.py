@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from rrnorm_jobs.cli.learning import warehouse_options, with_warehouse
 from rrnorm_jobs.cli.options import FILE, PATH, column_option
 
 
@@ -14,6 +15,7 @@ from rrnorm_jobs.cli.options import FILE, PATH, column_option
 @click.option("--edition", required=True, help="A name for the table's edition, kept in results.")
 @click.option("--out", type=PATH, required=True, help="The bundle's folder.")
 @click.option("--labels", type=FILE, help="Past texts with their terms or codes.")
+@warehouse_options
 @click.option("--labels-termbase", type=FILE, help="The edition that the labels were written in.")
 @click.option(
     "--keep-unknown-labels",
@@ -40,6 +42,7 @@ def build(
     out: Path,
     labels: Path | None,
     config: Path | None,
+    warehouse: dict[str, Any],
     **options: Any,
 ) -> None:
     """Build a bundle from a code table, with or without labels."""
@@ -57,7 +60,8 @@ def build(
         minutes, seconds = divmod(int(time.monotonic() - started), 60)
         click.echo(f"[{minutes:02}:{seconds:02}] {step}", err=True)
 
-    manifest = build_bundle(termbase, edition, out, labels, BuildConfig.parse(settings), report)
+    with with_warehouse(labels, BuildConfig.parse(settings), warehouse, report) as gathered:
+        manifest = build_bundle(termbase, edition, out, *gathered, report)
     report("Done")
     click.echo(f"Built {out} (bundle {manifest.bundle_id}).")
     if held_out := manifest.summary["held_out"]:

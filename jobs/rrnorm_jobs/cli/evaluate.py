@@ -7,6 +7,7 @@ from typing import Any, Literal
 import click
 
 from rrnorm_jobs.cli.options import FILE, PATH, bundle_option, column_option, sheet_option
+from rrnorm_jobs.cli.report import html_path
 
 _MEASURES = ("rows", "f1", "precision", "recall", "exact")
 
@@ -24,6 +25,9 @@ _MEASURES = ("rows", "f1", "precision", "recall", "exact")
 @click.option(
     "--errors", type=PATH, help="Write the rows that are not wholly right, as JSON Lines."
 )
+@click.option(
+    "--report", type=html_path, metavar="PAGE.html", help="Write the precision and coverage curve."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @column_option("text")
 @column_option("label")
@@ -33,6 +37,7 @@ def evaluate(
     labels: Path,
     by: Literal["term", "subcategory"],
     errors: Path | None,
+    report: Path | None,
     as_json: bool,
     text_column: str | None,
     label_column: str | None,
@@ -42,12 +47,16 @@ def evaluate(
     from rrnorm_core import Normalizer
     from rrnorm_core.evaluation.evaluation import evaluate as score
     from rrnorm_core.files.writer import replacing
+    from rrnorm_core.pages.views import evaluation_page
     from rrnorm_core.termbase.labels import read_labels
 
     if errors and errors.exists() and errors.samefile(labels):
         raise click.UsageError("--errors would overwrite --labels.")
     rows = read_labels(labels, text_column=text_column, label_column=label_column, sheet=sheet)
-    evaluation = score(Normalizer.load(bundle), rows, by)
+    normalizer = Normalizer.load(bundle)
+    evaluation = score(normalizer, rows, by)
+    if report:
+        evaluation_page(normalizer, evaluation.figures).save(report)
     if errors:
         with replacing(errors) as draft:
             lines = (json.dumps(error, ensure_ascii=False) + "\n" for error in evaluation.errors)

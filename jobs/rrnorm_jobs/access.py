@@ -1,0 +1,49 @@
+"""Reaching a job's tables from outside a run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from pyspark.sql import SparkSession
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_jobs.config import JobConfig
+from rrnorm_jobs.errors import FailedError, debugging, without_data
+from rrnorm_jobs.job import job_session
+from rrnorm_jobs.output import Output
+
+_Arguments = ParamSpec("_Arguments")
+_Value = TypeVar("_Value")
+
+
+@contextmanager
+def opened(config: JobConfig, spark: SparkSession | None, *tables: str) -> Iterator[Output]:
+    """The output of a job that has run, with `diagnoses` and these tables inspected."""
+    with job_session(config, spark) as active:
+        output = Output(active, config.output)
+        output.inspect("diagnoses", *tables)
+        if not output.has("diagnoses"):
+            raise RrnormError(f"There is no table {output.name('diagnoses')}. Run the job first.")
+        yield output
+
+
+def discreet(action: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Value]:
+    """Report a failure by its kind alone, because Spark's own message can quote rows."""
+
+    @wraps(action)
+    def guarded(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Value:
+        try:
+            return action(*arguments, **options)
+        except RrnormError:
+            raise
+        except Exception as error:
+            if debugging():
+                raise
+            cause = without_data(error)
+        raise FailedError(
+            f"{action.__name__} failed: {cause}. It is safe to try again. "
+            "For the full message, which may quote patients' rows, set RRNORM_DEBUG=1."
+        )
+
+    return guarded

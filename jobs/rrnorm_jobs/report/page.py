@@ -1,0 +1,130 @@
+"""Lays out a run's report."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import fields
+from datetime import UTC
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import functions as F
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.pages.rendering import render, save
+from rrnorm_core.review.items import UNSETTLED
+from rrnorm_core.termbase.codes import category, is_icd_10
+from rrnorm_jobs.config import JobConfig
+from rrnorm_jobs.errors import debugging, without_data
+from rrnorm_jobs.output import Output
+from rrnorm_jobs.report.tallies import BINS, Tallies
+from rrnorm_jobs.review.backlog import Backlog
+from rrnorm_jobs.runs import Run
+
+log = logging.getLogger(__name__)
+
+_STATUSES = ("accepted", "review", "no_match", "excluded", "not_diagnosis", "error")
+_RUNS, _CODES_PER_CHAPTER, _REASONS = 30, 3, 8
+
+
+def write_report(output: Output, config: JobConfig, run: Run) -> str | None:
+    """Write a published run's report and return its path. A failure here does not fail the run."""
+    if not config.report.enabled:
+        return None
+    place = config.output.path or ""
+    folder = config.report.folder or (Path(place, "reports") if Path(place).is_absolute() else None)
+    if folder is None:
+        log.info("No report: this output is not a local folder. Set report.folder to get one.")
+        return None
+    path = folder.expanduser() / f"{run.run_id}.html"
+    try:
+        save(path, run_page(output, config, run))
+    except Exception as error:
+        if debugging():
+            raise
+        cause = error if isinstance(error, RrnormError) else without_data(error)
+        log.warning("The run is published, but it has no report: %s", cause)
+        return None
+    return str(path)
+
+
+def last_run(output: Output) -> Run:
+    """The newest run that published."""
+    published = output.read("runs").where(F.col("status") == "succeeded")
+    if (row := published.orderBy(F.desc("run_number")).first()) is None:
+        raise RrnormError("No run has finished on this output yet.")
+    return Run(**{each.name: row[each.name] for each in fields(Run) if each.name in row.asDict()})
+
+
+def run_page(output: Output, config: JobConfig, run: Run) -> str:
+    """The report of a run, with the table as it is now."""
+    published = output.read("diagnoses").where(run.scope or "true")
+    tallies = Tallies.of(published, config.source.group)
+    waiting = Backlog(published, config.source.keys).largest(config.report.texts)
+    comparable = (F.col("status") == "succeeded") & F.col("scope").eqNullSafe(run.scope)
+    runs = (
+        output.read("runs")
+        .where(comparable & (F.col("run_number") <= run.run_number))
+        .orderBy(F.desc("run_number"))
+        .limit(_RUNS)
+        .collect()[::-1]
+    )
+    places, bins = tallies.counts["place"], tallies.counts["bin"]
+    groups = [_entry("(none)" if name is None else name, places[name]) for name in places]
+    return render(
+        "run.html",
+        run=run,
+        started=f"{run.started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
+        statuses=_in_order(sum(places.values(), Counter())),
+        group=config.source.group,
+        groups=sorted(groups, key=lambda entry: (-entry["total"], entry["label"])),
+        trend=[_entry(each.run_number, each.status_counts, each.run_id) for each in runs],
+        tokens=[_entry(each.run_number, {"llm": each.llm_tokens}, each.run_id) for each in runs],
+        confidence=[_entry(f"{n / BINS:.1f}", bins[n]) for n in range(BINS)],
+        unscored=sum(bins[None][status] for status in ("accepted", "review", "excluded")),
+        waiting={"rows": waiting.rows, "texts": waiting.texts, "largest": waiting.items},
+        chapters=_chapters(tallies.totals("coded", "accepted")),
+        methods=_ranked(tallies.totals("method", "accepted")),
+        reasons=_at_most(_ranked(tallies.totals("reason", *UNSETTLED)), _REASONS),
+        decomposers=dict(_ranked(tallies.totals("decomposed_by"))),
+    )
+
+
+def _in_order(counts: Mapping[str, int]) -> dict[str, int]:
+    return {name: counts[name] for name in (*_STATUSES, *counts) if counts.get(name)}
+
+
+def _entry(label: object, counts: Mapping[str, int], title: str | None = None) -> dict[str, Any]:
+    total = sum(counts.values())
+    return {"label": label, "title": title or label, "counts": _in_order(counts), "total": total}
+
+
+def _ranked(counts: Counter) -> list[tuple[Any, int]]:
+    return sorted(counts.items(), key=lambda pair: (-pair[1], str(pair[0])))
+
+
+def _at_most(ranked: list[tuple[Any, int]], most: int) -> list[tuple[Any, int]]:
+    rest = sum(count for _, count in ranked[most:])
+    return sorted([*ranked[:most], ("others", rest)] if rest else ranked, key=lambda pair: -pair[1])
+
+
+def _chapters(accepted: Counter) -> list[dict[str, Any]]:
+    """Codes of other systems than ICD-10 form one group."""
+    table = Knowledge.shipped().rows("chapters")
+    chapters: dict[tuple[str, str], Counter] = {}
+    for coded, count in accepted.items():
+        if coded is not None:
+            stem = category(coded[0]) if is_icd_10(coded[0]) else ""
+            named = ((f"{a}–{b}", title) for a, b, title in table if a <= stem <= b)
+            chapters.setdefault(next(named, ("", "Other codes")), Counter())[coded] = count
+    found = [
+        {
+            "range": span,
+            "title": title,
+            "total": codes.total(),
+            "top": _ranked(codes)[:_CODES_PER_CHAPTER],
+        }
+        for (span, title), codes in sorted(chapters.items())
+    ]
+    return sorted(found, key=lambda chapter: -chapter["total"])

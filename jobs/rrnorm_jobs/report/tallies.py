@@ -1,0 +1,59 @@
+"""Counts of the published rows, in one pass over them."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from rrnorm_jobs.frames import quoted
+
+BINS = 10
+_GROUPINGS = ("place", "bin", "method", "reason", "decomposed_by", "coded")
+
+
+@dataclass
+class Tallies:
+    """For each grouping and each of its values, the number of rows of each status."""
+
+    counts: dict[str, dict[object, Counter[str]]] = field(
+        default_factory=lambda: {name: defaultdict(Counter) for name in _GROUPINGS}
+    )
+
+    @classmethod
+    def of(cls, published: DataFrame, group: str | None) -> "Tallies":
+        """`place` is the group column, `coded` code and term, `bin` a tenth of confidence."""
+        is_diagnosis = (F.col("role") == "diagnosis") & F.col("code").isNotNull()
+        tenth = F.least(F.floor(F.col("confidence") * BINS), F.lit(BINS - 1))
+        rows = published.select(
+            "status",
+            (F.col(quoted(group)) if group else F.lit(None)).cast("string").alias("place"),
+            F.when(F.col("confidence").isNotNull(), tenth).alias("bin"),
+            "method",
+            "reason",
+            "decomposed_by",
+            F.when(is_diagnosis, F.struct("code", "term")).alias("coded"),
+        )
+        names = ", ".join(_GROUPINGS)
+        which = " ".join(f"WHEN grouping({name}) = 0 THEN '{name}'" for name in _GROUPINGS)
+        sets = ", ".join(f"(status, {name})" for name in _GROUPINGS)
+        found = published.sparkSession.sql(
+            f"SELECT CASE {which} END AS grouped_by, status, {names}, sum(n) AS total "
+            f"FROM {{rows}} GROUP BY GROUPING SETS ({sets})",
+            rows=rows.groupBy("status", *_GROUPINGS).agg(F.count("*").alias("n")),
+        )
+        tallies = cls()
+        for row in found.collect():
+            value = row[row.grouped_by]
+            value = tuple(value) if isinstance(value, tuple) else value
+            tallies.counts[row.grouped_by][value][row.status] += row.total
+        return tallies
+
+    def totals(self, grouping: str, *statuses: str) -> Counter:
+        """The rows of each value, of these statuses or else of all."""
+        return +Counter(
+            {
+                value: sum(counts[status] for status in statuses or counts)
+                for value, counts in self.counts[grouping].items()
+            }
+        )
