@@ -121,7 +121,7 @@ class Normalizer:
         settings = self.manifest.settings
         return Decomposer(
             self._recogniser,
-            Lexicon(self.knowledge),
+            Lexicon(self.knowledge, set(self.ranker.index.forms)),
             self.ranker.index.similarity,
             settings["atoms"],
             settings["fact_threshold"],

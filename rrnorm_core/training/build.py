@@ -109,7 +109,11 @@ def _train(
     reader = Reader.build(termbase, knowledge)
     index = TermIndex.build(termbase, term_forms(termbase, knowledge))
     decomposer = Decomposer(
-        recogniser, Lexicon(knowledge), index.similarity, config.atoms, config.fact_threshold
+        recogniser,
+        Lexicon(knowledge, set(index.forms)),
+        index.similarity,
+        config.atoms,
+        config.fact_threshold,
     )
 
     report("Decomposing the training texts")
