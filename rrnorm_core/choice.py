@@ -1,10 +1,13 @@
 """Chooses each text's set of terms from the sure levels and the ranked candidates."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from rrnorm_core.coding.coder import RANKER, Coder
+from rrnorm_core.decompose.dictionary import Dictionary
 from rrnorm_core.levels.reader import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
@@ -14,6 +17,7 @@ from rrnorm_core.results import Alternative, Match, Result, Suspected
 from rrnorm_core.termbase.termbase import Termbase
 
 ALTERNATIVES = 4
+OVERRULED = 0.5
 BEST_GUESS = 0.5
 """Where nothing else explains a segment, this share of the usual threshold is enough."""
 
@@ -49,6 +53,7 @@ class Chooser:
     coder: Coder
     calibration: Calibration
     ranker: Ranker
+    dictionary: Dictionary
 
     def results(
         self,
@@ -58,11 +63,18 @@ class Chooser:
         suspected: Suspected = "exclude",
     ) -> list[list[Result]]:
         """For each text, at least one result, in the order of the text."""
-        matches = [[m for reading in row for m in self._sure(reading)] for row in readings]
+        reranked = {(m.row, r.segment.offsets) for m in mentions for r in m.readings}
+        matches = [
+            [m for r in row if (n, r.segment.offsets) not in reranked for m in self._sure(r, {})]
+            for n, row in enumerate(readings)
+        ]
         rest = [[r for reading in row for r in self._not_diagnosis(reading)] for row in readings]
         ranked = options(mentions, candidates, self.calibration)
-        for mention, offered in zip(mentions, ranked, strict=True):
+        for read, offered in zip(mentions, ranked, strict=True):
+            chances = {o.term: o.chance for o in offered} if self.calibration.rows else {}
+            mention = _without_overruled(read, chances)
             chosen = self._choose(mention, offered)
+            matches[mention.row] += [m for r in mention.readings for m in self._sure(r, chances)]
             matches[mention.row] += [self._match(mention, o, offered, chosen) for o in chosen]
             rest[mention.row] += self._unexplained(mention, offered, chosen)
         return [
@@ -71,12 +83,14 @@ class Chooser:
             for found, others in zip(matches, rest, strict=True)
         ]
 
-    def _sure(self, reading: Reading) -> Iterator[Match]:
+    def _sure(self, reading: Reading, chances: dict[int, float]) -> Iterator[Match]:
+        """`chances` is what a calibrated ranker thinks of the mention's terms, if one saw it."""
         segment, method = reading.segment, reading.method or ""
+        counts = self.ranker.memory.term_counts
         for equivalents in reading.terms:
             term = equivalents[0]
-            if method != "exact":  # Among names for one thing, the labels' habit decides.
-                term = max(equivalents, key=self.ranker.memory.term_counts.__getitem__)
+            if chances or method != "exact":  # Among names for one thing, the labels decide.
+                term = max(equivalents, key=lambda t: (chances.get(t, 0), counts[t]))
             yield Match(
                 term=term,
                 method=method,
@@ -129,10 +143,11 @@ class Chooser:
             and morphology[other.term] == morphology[option.term]
         ]
         accept = self.calibration.accept
+        confident = accept is not None and option.chance >= accept
         return Match(
             term=option.term,
             method=RANKER,
-            trusted=accept is not None and option.chance >= accept,
+            trusted=confident and not self._has_strange_words(mention, option, chosen),
             confidence=self.calibration.confidence(option.chance),
             assertion=mention.assertion,
             start=start,
@@ -141,13 +156,22 @@ class Chooser:
             alternatives=tuple(rivals[:ALTERNATIVES]),
         )
 
+    def _has_strange_words(self, mention: Mention, option: Option, chosen: list[Option]) -> bool:
+        """Whether the term's segment has a word that no term explains and no table lists.
+
+        It may be a denial, a doubt or a relative, in words that the cues lack.
+        """
+        nearby = sum(_span(*span) for span in mention.spans if _span(*span) & option.evidence)
+        unknown = sum(_span(*span) for span in self.dictionary.unknown(mention.text))
+        words = sum(1 << at for at, char in enumerate(mention.text) if char >= "\u4e00")
+        strange = nearby & unknown & words & ~_explained(chosen)
+        return bool(strange & strange >> 1)
+
     def _unexplained(
         self, mention: Mention, offered: list[Option], chosen: list[Option]
     ) -> Iterator[Result]:
         """A `no_match` for each segment, or disease within one, that no chosen term touches."""
-        explained = 0
-        for option in chosen:
-            explained |= option.evidence
+        explained = _explained(chosen)
         heads = [_span(c.start, c.end) for c in mention.components if c.kind == "disease"]
         for reading, span in zip(mention.readings, mention.spans, strict=True):
             segment = _span(*span)
@@ -178,6 +202,21 @@ class Chooser:
                 for option in nearest
             ),
         )
+
+
+def _without_overruled(mention: Mention, chances: dict[int, float]) -> Mention:
+    """Leave to the ranker each sure reading that the labels say is more likely wrong than right."""
+    readings = [
+        Reading(reading.segment)
+        if chances and any(max(chances.get(t, 0) for t in g) < OVERRULED for g in reading.terms)
+        else reading
+        for reading in mention.readings
+    ]
+    return replace(mention, readings=tuple(readings))
+
+
+def _explained(chosen: list[Option]) -> int:
+    return reduce(or_, (option.evidence for option in chosen), 0)
 
 
 def _span(start: int, end: int) -> int:

@@ -131,7 +131,9 @@ class Normalizer:
         self, texts: list[str], answers: Answers, suspected: Suspected
     ) -> list[list[Result]]:
         readable = [text if len(text) < TEXT_LIMIT else "" for text in texts]
-        chooser = Chooser(self.termbase, self.coder, self.calibration, self.ranker)
+        chooser = Chooser(
+            self.termbase, self.coder, self.calibration, self.ranker, self._recogniser.dictionary
+        )
         found = chooser.results(*self.analyse(readable, answers), suspected)
         too_long = [Result(edition=self.edition, status="error", reason="too_long")]
         return [r if len(t) < TEXT_LIMIT else too_long for t, r in zip(texts, found, strict=True)]

@@ -58,6 +58,11 @@ class Dictionary:
             components.append(Component(mark.start(), position, "separator"))
         return components + _absorb(self._spans(text, position, len(text)))
 
+    def unknown(self, text: str) -> list[tuple[int, int]]:
+        """The stretches of a folded text that are no clinical word of the tables."""
+        spans = self._spans(text, 0, len(text))
+        return [(start, end) for start, end, kind in spans if kind in (None, "invalid")]
+
     def _spans(self, text: str, start: int, end: int) -> list[_Span]:
         """The words, apart from each other, with the greatest sum of squared lengths."""
         # Each entry is a score and a linked list of words, for the text up to some position.

@@ -18,12 +18,12 @@ class Recogniser:
     """Finds components by the knowledge tables, or as an LLM would once trained on its answers."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._dictionary = Dictionary(knowledge)
+        self.dictionary = Dictionary(knowledge)
         self._tagger: Tagger | None = None
 
     def recognise(self, texts: Sequence[str]) -> list[list[Component]]:
         """For each folded text, components that cover it, in order."""
-        found = [self._dictionary.recognise(text) for text in texts]
+        found = [self.dictionary.recognise(text) for text in texts]
         return self._tagger.tag(texts, found) if self._tagger else found
 
     def train(self, answers: Mapping[str, Sequence[Component]], seed: int = 0) -> None:
@@ -35,7 +35,7 @@ class Recogniser:
             wanted.append(self.complete(folded.text, project(components, folded.offsets)))
         if not any(texts):
             raise RrnormError("There is no usable LLM answer to train the recogniser on.")
-        hints = [self._dictionary.recognise(text) for text in texts]
+        hints = [self.dictionary.recognise(text) for text in texts]
         self._tagger = Tagger.train(texts, hints, wanted, seed)
 
     def complete(self, text: str, components: Sequence[Component]) -> list[Component]:
@@ -46,7 +46,7 @@ class Recogniser:
             if position < component.start:
                 whole += [
                     Component(position + part.start, position + part.end, part.kind)
-                    for part in self._dictionary.recognise(text[position : component.start])
+                    for part in self.dictionary.recognise(text[position : component.start])
                 ]
             whole.append(component)
             position = component.end

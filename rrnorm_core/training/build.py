@@ -128,7 +128,9 @@ def _train(
         ).train(folder / "neural")
 
     report("Calibrating")
-    chooser = Chooser(termbase, Coder(termbase, knowledge), Calibration(), ranker)
+    chooser = Chooser(
+        termbase, Coder(termbase, knowledge), Calibration(), ranker, recogniser.dictionary
+    )
     calibration, figures = calibrate(
         chooser, data, readings, candidates, held_out, config.target_precision
     )
