@@ -177,4 +177,4 @@ class _Contest:
         if option.chance >= self._threshold:
             return "another result covers it"
         why = f"below {self._threshold:.2f}"
-        return f"{why}; {self._names[rivals[0].term]} explains these words" if rivals else why
+        return f"{why}; lost to {self._names[rivals[0].term]}" if rivals else why
