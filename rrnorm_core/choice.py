@@ -12,7 +12,7 @@ from rrnorm_core.levels.reader import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.ranker import Ranker
-from rrnorm_core.recall.mentions import Mention
+from rrnorm_core.recall.mentions import CHECKED, Mention
 from rrnorm_core.results import Alternative, Match, Result, Suspected
 from rrnorm_core.termbase.termbase import Termbase
 
@@ -89,13 +89,18 @@ class Chooser:
         counts = self.ranker.memory.term_counts
         for equivalents in reading.terms:
             term = equivalents[0]
-            if chances or method != "exact":  # Among names for one thing, the labels decide.
+            if method != "exact":  # Among names for one thing, the labels decide.
                 term = max(equivalents, key=lambda t: (chances.get(t, 0), counts[t]))
+            trusted = reading.trusted
+            confidence = self.calibration.sure.get(method, 1.0 if trusted else None)
+            if chances and method in CHECKED:
+                confidence = self.calibration.confidence(chances[term])
+                trusted &= chances[term] >= self.calibration.doubt
             yield Match(
                 term=term,
                 method=method,
-                trusted=reading.trusted,
-                confidence=self.calibration.sure.get(method, 1.0 if reading.trusted else None),
+                trusted=trusted,
+                confidence=confidence,
                 assertion=segment.assertion,
                 start=segment.start,
                 end=segment.end,
@@ -208,7 +213,9 @@ def _without_overruled(mention: Mention, chances: dict[int, float]) -> Mention:
     """Leave to the ranker each sure reading that the labels say is more likely wrong than right."""
     readings = [
         Reading(reading.segment)
-        if chances and any(max(chances.get(t, 0) for t in g) < OVERRULED for g in reading.terms)
+        if chances
+        and reading.method in CHECKED
+        and any(max(chances.get(t, 0) for t in g) < OVERRULED for g in reading.terms)
         else reading
         for reading in mention.readings
     ]

@@ -106,7 +106,7 @@ class Normalizer:
     ) -> tuple[list[list[Reading]], list[Mention], Candidates]:
         """The steps before the choice: readings, the mentions left open, and their candidates."""
         readings = [self.reader.read(text) if text else [] for text in texts]
-        mentions = unsettled(readings)
+        mentions = unsettled(readings, bool(self.calibration.rows))
         if not mentions:
             return readings, mentions, Candidates.join([])
         mentions = self.decomposer.decompose(mentions, components)

@@ -20,8 +20,10 @@ class Calibration(Stored):
     """A candidate this likely becomes a result."""
     accept: float | None = None
     """A result this likely is accepted. None: only the sure levels are."""
+    doubt: float = 0.0
+    """A checked sure reading less likely than this goes to review."""
     sure: dict[str, float] = field(default_factory=dict)
-    """The confidence of each sure level."""
+    """The confidence of each sure level, where the ranker does not check it."""
 
     def chances(self, logits: np.ndarray) -> np.ndarray:
         """The probability that each candidate is right."""

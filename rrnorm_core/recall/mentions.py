@@ -17,6 +17,8 @@ from rrnorm_core.results import Assertion
 
 SOURCES = ("mention", "segment", "atom", *RULES)
 WHOLE, SEGMENT, ATOM, FIRST_RULE = range(4)
+CHECKED = frozenset({"alias", "modifier", "rule", "shared"})
+"""Sure levels that rest on our conventions, where a hospital's own labels may have others."""
 MOST_QUERIES = 32
 _MOST_SEGMENTS = 8
 
@@ -52,13 +54,18 @@ class Mention:
 
     @property
     def settled(self) -> bool:
-        """Whether the sure levels read every segment."""
-        return all(reading.terms for reading in self.readings)
+        """Whether the sure levels read every segment, and labels could not say otherwise."""
+        return all(r.terms and r.method not in CHECKED for r in self.readings)
 
 
-def unsettled(readings: Sequence[Sequence[Reading]]) -> list[Mention]:
-    """The mentions of a batch that need the ranker."""
-    return [m for row, found in enumerate(readings) for m in gather(row, found) if not m.settled]
+def unsettled(readings: Sequence[Sequence[Reading]], calibrated: bool = False) -> list[Mention]:
+    """The mentions of a batch that need the ranker. Only a calibrated one checks sure readings."""
+    return [
+        mention
+        for row, found in enumerate(readings)
+        for mention in gather(row, found)
+        if not (mention.settled if calibrated else all(r.terms for r in mention.readings))
+    ]
 
 
 def gather(row: int, readings: Sequence[Reading]) -> list[Mention]:

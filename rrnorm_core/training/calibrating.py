@@ -15,6 +15,7 @@ from rrnorm_core.evaluation.figures import figures, predicts
 from rrnorm_core.levels.reader import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.recall.mentions import CHECKED
 from rrnorm_core.results import Result
 from rrnorm_core.training.fitting import TrainingSet
 
@@ -22,6 +23,8 @@ FEWEST_ROWS = 300
 """With fewer held-out rows, a precision of 95% cannot be told from one of 90%."""
 _FEWEST_ACCEPTED = 60
 _LOWEST_THRESHOLD = 0.5
+_DOUBTS = (0.0, 0.6, 0.7, 0.8, 0.85, 0.9)
+_SLACK = 0.003
 
 
 def calibrate(
@@ -90,29 +93,32 @@ def fit_scale(logits: np.ndarray, right: np.ndarray, rows: int, golds: int) -> C
 def fit_acceptance(
     scale: Calibration, judged: Sequence[tuple[Result, bool]], target: float
 ) -> Calibration:
-    """The threshold that meets the target precision, and each sure level's confidence.
+    """The thresholds that accept the most at the target precision, and the sure levels' confidence.
 
     `judged` pairs each result with whether it is right, from a run that trusted every result.
     """
-    sure = [(result, right) for result, right in judged if result.method != RANKER]
-    seen = Counter(result.method or "" for result, _ in sure)
-    wrong = Counter(result.method or "" for result, right in sure if not right)
+    sure = [(r.method or "", right) for r, right in judged if r.method not in (RANKER, *CHECKED)]
+    seen, wrong = Counter(m for m, _ in sure), Counter(m for m, right in sure if not right)
     confidence = {method: round(1 - wrong[method] / (n + 10), 4) for method, n in seen.items()}
 
-    accepted = [(result, right) for result, right in judged if result.status == "accepted"]
-    ranked = sorted(
-        ((r.confidence or 0, ok) for r, ok in accepted if r.method == RANKER), reverse=True
-    )
-    certain = [right for result, right in accepted if result.method != RANKER]
-    chances = np.array([chance for chance, _ in ranked])
-    hits, count = np.cumsum([ok for _, ok in ranked]), np.arange(1, len(ranked) + 1)
-    # The ranker must meet the target by itself, by a standard error, so that it cannot hide
-    # behind the sure levels. Where those fall short, it must make up for them if it can.
-    alone = hits / count - np.sqrt(target * (1 - target) / count) >= target
-    alone &= np.cumsum(chances) / count >= target  # A lucky run of hits is not enough.
-    alone &= (count >= _FEWEST_ACCEPTED) & (chances >= _LOWEST_THRESHOLD)
-    accept = None
-    if alone.any():
-        overall = np.where(alone, (hits + sum(certain)) / (count + len(certain)), 0)
-        accept = float(chances[np.flatnonzero(overall >= min(target, overall.max()))[-1]])
-    return replace(scale, accept=accept, sure=confidence)
+    accepted = [(r.confidence or 0, r.method, ok) for r, ok in judged if r.status == "accepted"]
+    ranked = sorted(((c, ok) for c, method, ok in accepted if method == RANKER), reverse=True)
+    # The first entry stands for accepting none of the ranker's results.
+    chances = np.array([1.0, *(chance for chance, _ in ranked)])
+    hits, count = np.cumsum([0, *(ok for _, ok in ranked)]), np.arange(len(chances))
+    # The ranker must meet the target by itself, so that it cannot hide behind the sure levels,
+    # and by its own confidence too, since a lucky run of hits is not enough.
+    allowed = (hits >= target * count) & (np.cumsum(chances) - 1 >= target * count)
+    allowed &= (count == 0) | ((count >= _FEWEST_ACCEPTED) & (chances >= _LOWEST_THRESHOLD))
+    choices = []
+    for doubt in _DOUBTS:
+        kept = [ok for c, m, ok in accepted if m != RANKER and (m not in CHECKED or c >= doubt)]
+        right = hits + sum(kept)
+        precision = right / np.maximum(count + len(kept), 1)
+        choices += [(precision[n], right[n], doubt, n) for n in np.flatnonzero(allowed)]
+    # Where labels disagree with the sure levels too often for any choice to meet the target,
+    # the best that can be had stands in for it.
+    goal = min(target, max(precision for precision, *_ in choices) - _SLACK)
+    *_, doubt, last = max((c for c in choices if c[0] >= goal), key=lambda c: (c[1], -c[2]))
+    accept = float(chances[last]) if last else None
+    return replace(scale, accept=accept, doubt=doubt, sure=confidence)
