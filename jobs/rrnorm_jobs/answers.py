@@ -34,7 +34,8 @@ def with_components(
     worth_asking = F.col("text").rlike(r"\p{L}") & (F.length("text") < TEXT_LIMIT)
     unanswered = texts.where(worth_asking).join(stored_answers(output, config), "text", "left_anti")
     # Commonest first, so that a spending cap buys the most rows.
-    number = F.row_number().over(Window.orderBy(F.desc("rows"), "text")) - 1
+    whole = Window.partitionBy(F.lit(0))
+    number = F.row_number().over(whole.orderBy(F.desc("rows"), "text")) - 1
     pending = unanswered.groupBy("text").agg(F.sum("rows").alias("rows"))
     _ask(output, config, run, output.stage("unanswered", pending.withColumn("number", number)))
     decomposed_by = (

@@ -1,6 +1,7 @@
 """One job at a time on an output. The newest row of `runs` holds the lease while it is running."""
 
 import logging
+import shutil
 import tempfile
 import threading
 from dataclasses import asdict
@@ -26,7 +27,7 @@ class Lease:
         self._output = output
         self._run = run
         self._seconds = output.config.lease_seconds
-        self._lock = _process_lock(run.run_id)
+        self._lock = FileLock(_local_folder(run.run_id) / "lock", timeout=0)
         self._ended = threading.Event()
         self._writing = threading.Lock()
 
@@ -36,11 +37,12 @@ class Lease:
         if last and last.unexpired and not _died_here(last.run_id):
             raise _busy(last)
         self._run.run_number = last.run_number + 1 if last else 1
+        _local_folder(self._run.run_id).mkdir(exist_ok=True)
         self._lock.acquire()
         try:
             self._claim()
         except BaseException:
-            self._unlock()
+            self._lock.release()
             raise
         threading.Thread(target=self._keep, name="rrnorm lease", daemon=True).start()
 
@@ -73,7 +75,9 @@ class Lease:
                     f"AND t.run_number < {self._run.run_number} THEN UPDATE SET status = 'killed'",
                 )
         finally:
-            self._unlock()
+            self._lock.release()
+        # If Spark has died, the row still says `running`, and the folder must stay to belie it.
+        shutil.rmtree(_local_folder(self._run.run_id), ignore_errors=True)
 
     def _claim(self) -> None:
         """Of jobs that claim one number, one commits; the others conflict or insert nothing."""
@@ -87,7 +91,7 @@ class Lease:
         except Exception:
             self._output.inspect("runs")
             newest = self._newest()
-            if not newest or (newest.run_number < self._run.run_number and not newest.unexpired):
+            if not newest or newest.run_number < self._run.run_number:
                 raise
         newest = self._newest()
         if newest and newest.run_id != self._run.run_id:
@@ -123,22 +127,17 @@ class Lease:
     def _row(self) -> DataFrame:
         return literal_rows(self._output.spark, [asdict(self._run)], RUNS_SCHEMA)
 
-    def _unlock(self) -> None:
-        self._lock.release()
-        Path(self._lock.lock_file).unlink(missing_ok=True)
 
-
-def _process_lock(run_id: str) -> FileLock:
-    """A lock that the operating system frees when the run's process dies, leaving the file."""
-    return FileLock(Path(tempfile.gettempdir(), f"rrnorm-{run_id}.lock"), timeout=0)
+def _local_folder(run_id: str) -> Path:
+    """Shows that a run began on this machine. Its lock is freed when the run's process dies."""
+    return Path(tempfile.gettempdir(), f"rrnorm-{run_id}")
 
 
 def _died_here(run_id: str) -> bool:
-    lock = _process_lock(run_id)
-    if not Path(lock.lock_file).exists():
+    if not _local_folder(run_id).exists():
         return False
     try:
-        with lock:
+        with FileLock(_local_folder(run_id) / "lock", timeout=0):
             return True
     except (Timeout, PermissionError):
         return False

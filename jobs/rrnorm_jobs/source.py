@@ -15,6 +15,7 @@ from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.errors import without_data
 from rrnorm_jobs.frames import quoted
 from rrnorm_jobs.layout import Layout
+from rrnorm_jobs.session import settings_applied
 
 _MALFORMED = "_rrnorm_malformed"
 # Java finds a driver by itself only if its jar was on the class path at launch.
@@ -114,7 +115,10 @@ def _open(spark: SparkSession, config: SourceConfig) -> DataFrame:
     except RrnormError:
         raise
     except Exception as error:
-        raise RrnormError(f"Cannot read the source: {_cause(config, error)}") from None
+        # The database's own words, such as a refused password, are only in Java's stack trace.
+        with settings_applied(spark, {"spark.sql.pyspark.jvmStacktrace.enabled": "true"}):
+            cause = _cause(config, error)
+        raise RrnormError(f"Cannot read the source: {cause}") from None
     return table
 
 
@@ -124,7 +128,7 @@ def _cause(config: SourceConfig, error: Exception) -> str:
         return f"{without_data(error)}. Check source.format and source.encoding."
     lines = [line for line in str(error).splitlines() if not line.startswith("An error occurred")]
     causes = [line for line in lines if line.startswith("Caused by")]
-    cause = _CREDENTIALS.sub("", " ".join(lines[:1] + causes[:1]).lstrip(": "))
+    cause = _CREDENTIALS.sub("", " ".join(lines[:1] + causes[-1:]).lstrip(": "))
     if "ClassNotFoundException" in cause or "No suitable driver" in cause:
         return f"{cause}. Add the database's JDBC driver with --jars or RRNORM_JARS."
     return cause

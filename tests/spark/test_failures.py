@@ -1,0 +1,133 @@
+import os
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Event
+
+import pytest
+from warehouse import CHEAP_SPARK, RRNORM, TEXTS, environment, rows_of, without_run_id
+
+import rrnorm_jobs
+from llm_server import LlmServer
+from rrnorm_jobs.errors import BusyError
+
+ENTRY_FILE = Path(__file__).parents[2] / "jobs" / "normalize.py"
+
+
+def test_a_second_job_is_busy_and_a_job_that_lost_its_lease_publishes_nothing(spark, warehouse):
+    asked, answer = Event(), Event()
+
+    def hold(*_):
+        asked.set()
+        answer.wait(300)
+
+    warehouse.write(rows_of(TEXTS[:1]))
+    with LlmServer(faults=hold) as server, ThreadPoolExecutor() as pool:
+        llm = {"base_url": server.base_url, "model": "test", "timeout_seconds": 300}
+        slow = pool.submit(rrnorm_jobs.run, {**warehouse.config, "llm": llm}, spark)
+        try:
+            assert asked.wait(300)
+            with pytest.raises(BusyError, match="busy") as refusal:
+                rrnorm_jobs.run(warehouse.config, spark)
+            assert (refusal.value.exit_code, len(warehouse.runs())) == (3, 1)
+            warehouse.table("runs").update({"lease_expires_at": "started_at"})
+            successor = rrnorm_jobs.run(warehouse.config, spark)
+        finally:
+            answer.set()
+        with pytest.raises(BusyError, match="published nothing"):
+            slow.result()
+    assert {r["run_id"] for r in warehouse.diagnoses()} == {successor.run_id}
+
+
+def test_a_running_job_renews_its_lease(spark, warehouse):
+    warehouse.write(rows_of(TEXTS[:1]))
+    warehouse.config["output"]["lease_seconds"] = 6
+    with LlmServer(delay=3) as server:
+        llm = {"base_url": server.base_url, "model": "test"}
+        rrnorm_jobs.run({**warehouse.config, "llm": llm}, spark)
+    [run] = warehouse.runs()
+    assert (run["lease_expires_at"] - run["started_at"]).total_seconds() >= 8
+    assert "UPDATE" in [commit["operation"] for commit in warehouse.table("runs").history()]
+
+
+def test_killed_in_each_stage_it_ends_the_same_and_repeats_at_most_one_chunk(spark, warehouse):
+    def kill():
+        os.killpg(job.pid, signal.SIGKILL)
+
+    def kill_in_second_chunk(number, _):
+        if number == 5:
+            kill()
+
+    warehouse.write(rows_of(["肺炎", *TEXTS[1:5]]))
+    rrnorm_jobs.run(warehouse.config, spark)
+    before = warehouse.diagnoses()
+    warehouse.write(rows_of(TEXTS))
+    with LlmServer(faults=kill_in_second_chunk) as server:
+        warehouse.config["llm"] = {"base_url": server.base_url, "model": "test", "chunk_size": 4}
+        command = [*RRNORM, "run", "--config", warehouse.file(spark=CHEAP_SPARK)]
+        for stage in ("read", "decompose", "normalize", "compare", "publish"):
+            with subprocess.Popen(
+                command, stderr=subprocess.PIPE, text=True, start_new_session=True
+            ) as job:
+                assert f"Stage: {stage}\n" in job.stderr
+                if stage != "decompose":
+                    with pytest.raises(subprocess.TimeoutExpired):
+                        job.wait(0.5)
+                    kill()
+                assert job.wait() == -signal.SIGKILL
+            assert stage == "publish" or warehouse.diagnoses() == before
+        rrnorm_jobs.run(warehouse.config, spark)
+        assert len(TEXTS) < len(server.requests) <= len(TEXTS) + 4
+        fresh = warehouse.fresh()
+        rrnorm_jobs.run(fresh.config, spark)
+    assert without_run_id(warehouse.diagnoses()) == without_run_id(fresh.diagnoses())
+    assert [run["status"] for run in warehouse.runs()] == [
+        "succeeded",
+        *["killed"] * 5,
+        "succeeded",
+    ]
+
+
+def test_two_executors_survive_a_faulty_endpoint_within_its_rate(warehouse):
+    texts = [f"{text}{days}天" for text in TEXTS for days in range(1, 5)]
+    warehouse.write(rows_of(texts))
+    events = warehouse.folder / "events"
+    events.mkdir()
+    faults = [None, None, "429", "500", "stall", "cut", "think", "think_end"] * 3
+    with LlmServer(faults=faults, api_key="sk-very-secret", retry_after="0.3") as server:
+        llm = {
+            "base_url": server.base_url,
+            "model": "test",
+            "api_key_env": "LLM_KEY",
+            "requests_per_minute": 360,
+            "timeout_seconds": 2,
+            "chunk_size": 20,
+        }
+        logs = {
+            "spark.eventLog.enabled": "true",
+            "spark.eventLog.compress": "false",
+            "spark.eventLog.dir": str(events),
+        }
+        config = warehouse.file(llm=llm, spark=CHEAP_SPARK | logs)
+        submit = ["spark-submit", "--master", "local-cluster[2,1,1024]", "--driver-java-options"]
+        options = [CHEAP_SPARK["spark.driver.extraJavaOptions"], ENTRY_FILE, "--config", config]
+        job = subprocess.run(
+            [*submit, *options],
+            env=environment(LLM_KEY="sk-very-secret"),
+            capture_output=True,
+            text=True,
+        )
+    assert job.returncode == 0, job.stdout + job.stderr
+    published = warehouse.diagnoses()
+    assert {r["text"] for r in published} == set(texts)
+    assert all(r["status"] != "error" for r in published)
+    [run] = warehouse.runs()
+    assert run["llm_calls"] == len(server.requests) > len(texts)
+    assert run["fallbacks"] <= 3
+    # Six a second, and one more for each task that the period's edges may catch.
+    assert server.busiest(3) <= 18 + 2
+    logged = "".join(path.read_text() for path in events.rglob("[!.]*") if path.is_file())
+    assert logged.count('"Event":"SparkListenerExecutorAdded"') == 2
+    for secret in ("sk-very-secret", TEXTS[0]):
+        assert secret not in logged + job.stdout + job.stderr
