@@ -15,6 +15,8 @@ levels:
 neural:             # used by --profile full
   encoder:
     backbone: sentence-transformers/all-MiniLM-L6-v2
+    layers: 6
+    epochs: 3
 
 # Tables that extend rrnorm_core/knowledge/en/, such as abbreviations.tsv and generic_names.tsv.
 # knowledge: knowledge/

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rrnorm_core.coding.coder import RANKER, Coder
 from rrnorm_core.decompose.dictionary import Dictionary
 from rrnorm_core.levels.reader import Reading
+from rrnorm_core.multilevel.finding import Finding
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.ranker import Ranker
@@ -20,6 +21,7 @@ ALTERNATIVES = 4
 OVERRULED = 0.5
 BEST_GUESS = 0.5
 """Where nothing else explains a segment, this share of the usual threshold is enough."""
+_REASONS = {"junk": "placeholder", "tcm": "traditional_medicine", "unmatched": "no_candidate"}
 
 
 class Option(NamedTuple):
@@ -93,7 +95,10 @@ class Chooser:
                 term = max(equivalents, key=lambda t: (chances.get(t, 0), counts[t]))
             trusted = reading.trusted
             confidence = self.calibration.sure.get(method, 1.0 if trusted else None)
-            if chances and method in CHECKED:
+            others = [other for other in equivalents if other != term]
+            if isinstance(reading, Finding):
+                confidence, others = reading.confidence, list(reading.runners_up)
+            elif chances and method in CHECKED:
                 confidence = self.calibration.confidence(chances[term])
                 trusted &= chances[term] >= self.calibration.doubt
             yield Match(
@@ -105,7 +110,7 @@ class Chooser:
                 start=segment.start,
                 end=segment.end,
                 evidence=segment.text,
-                alternatives=tuple((t, None) for t in equivalents if t != term)[:ALTERNATIVES],
+                alternatives=tuple((other, None) for other in others[:ALTERNATIVES]),
             )
 
     def _not_diagnosis(self, reading: Reading) -> Iterator[Result]:
@@ -117,7 +122,8 @@ class Chooser:
                 status="not_diagnosis" if segment.kind == "junk" else "no_match",
                 start=segment.start,
                 end=segment.end,
-                reason="placeholder" if segment.kind == "junk" else "traditional_medicine",
+                method=reading.method,
+                reason="no_concept" if reading.method else _REASONS[segment.kind],
             )
 
     def _choose(self, mention: Mention, offered: list[Option]) -> list[Option]:
@@ -131,6 +137,9 @@ class Chooser:
             if not any(option.evidence & segment for option in chosen):
                 floor = BEST_GUESS * self.calibration.choose
                 chosen += [o for o in free if o.evidence & segment and o.chance >= floor][:1]
+        last_resort = self.calibration.last_resort
+        if last_resort is not None and not chosen and not settled:
+            return [option for option in free[:1] if option.chance >= last_resort]
         return chosen
 
     def _match(
@@ -138,6 +147,8 @@ class Chooser:
     ) -> Match:
         parts = [c for c in mention.components if _span(c.start, c.end) & option.evidence]
         start, end = _original(mention, option.evidence | sum(_span(c.start, c.end) for c in parts))
+        if self.ranker.index.words:
+            start, end = _original(mention, _span(0, len(mention.text)))
         segments = [mention.text[a:b] for a, b in mention.spans if _span(a, b) & option.evidence]
         morphology = self.ranker.index.morphology
         rivals = [

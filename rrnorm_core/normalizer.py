@@ -13,7 +13,7 @@ from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.levels.reader import Reader, Reading
-from rrnorm_core.lexicon.lexicon import Lexicon
+from rrnorm_core.multilevel.phrases import PhraseReader, lexicon_for
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.ranker import Ranker
@@ -22,8 +22,11 @@ from rrnorm_core.results import TEXT_LIMIT, Result, Suspected
 from rrnorm_core.termbase.termbase import Termbase
 
 if TYPE_CHECKING:
+    from rrnorm_core.multilevel.cascade import Cascade, Contexts
     from rrnorm_core.neural.stage import NeuralStage
 
+CONTEXT_LIMIT = 50_000
+"""Where a bundle reads contexts, one of this many characters or more makes its text an `error`."""
 _BATCH = 1024
 
 
@@ -42,7 +45,16 @@ class Normalizer:
         self.manifest = manifest
         self.knowledge = Knowledge([folder / "knowledge"])
         self.termbase = Termbase.load(folder / "termbase.json")
-        self.reader = Reader.load(folder / "levels", self.termbase, self.knowledge)
+        self.reader: Reader | PhraseReader = (
+            PhraseReader(self.termbase, self.knowledge)
+            if manifest.settings.get("unit") == "word"
+            else Reader.load(folder / "levels", self.termbase, self.knowledge)
+        )
+        self.cascade: Cascade | None = None
+        if manifest.settings.get("levels"):
+            from rrnorm_core.multilevel import cascade
+
+            self.cascade = cascade.Cascade.of(manifest, self.knowledge, self.reader, folder, device)
         self.ranker = Ranker.load(folder / "ranker")
         self.calibration = Calibration.load(folder / "calibration")
         insurance = folder / "insurance.json"
@@ -81,6 +93,7 @@ class Normalizer:
     ) -> list[list[Result]]:
         """One list of results for each text, in order, and never an empty one.
 
+        `contexts` holds the document around each text, for bundles whose levels read it.
         `components` holds an LLM's components for each text, or None where it gave none.
         `suspected="inpatient"` counts suspected diagnoses, as the inpatient coding rule does.
         """
@@ -89,23 +102,34 @@ class Normalizer:
         if suspected not in get_args(Suspected):
             raise RrnormError("suspected must be 'exclude' or 'inpatient'.")
         answers = [None] * len(texts) if components is None else components
+        if contexts is not None and (isinstance(contexts, str) or len(contexts) != len(texts)):
+            raise RrnormError("contexts must be a list with one item for each text.")
+        if contexts is None or not (self.cascade and self.cascade.uses_context):
+            contexts = [None] * len(texts)
         keys = [
-            (_as_text(text), tuple(answer or ()))
-            for text, answer in zip(texts, answers, strict=True)
+            (_as_text(text), _as_text(context), tuple(answer or ()))
+            for text, context, answer in zip(texts, contexts, answers, strict=True)
         ]
         distinct = list(dict.fromkeys(keys))
         known = {}
         for at in range(0, len(distinct), _BATCH):
             batch = distinct[at : at + _BATCH]
-            found = self._batch([text for text, _ in batch], [a for _, a in batch], suspected)
+            typed, around, answered = zip(*batch, strict=True)
+            found = self._batch(typed, around, answered, suspected)
             known.update(zip(batch, found, strict=True))
         return [list(known[key]) for key in keys]
 
     def analyse(
-        self, texts: Sequence[str], components: Answers | None = None
+        self,
+        texts: Sequence[str],
+        components: Answers | None = None,
+        contexts: "Contexts | None" = None,
     ) -> tuple[list[list[Reading]], list[Mention], Candidates]:
         """The steps before the choice: readings, the mentions left open, and their candidates."""
-        readings = [self.reader.read(text) if text else [] for text in texts]
+        if self.cascade:
+            readings = self.cascade.read(texts, contexts)
+        else:
+            readings = [self.reader.read(text) if text else [] for text in texts]
         mentions = unsettled(readings, bool(self.calibration.rows))
         if not mentions:
             return readings, mentions, Candidates.join([])
@@ -121,22 +145,31 @@ class Normalizer:
         settings = self.manifest.settings
         return Decomposer(
             self._recogniser,
-            Lexicon(self.knowledge, set(self.ranker.index.forms)),
+            lexicon_for(self.knowledge, self.ranker.index),
             self.ranker.index.similarity,
             settings["atoms"],
             settings["fact_threshold"],
         )
 
     def _batch(
-        self, texts: list[str], answers: Answers, suspected: Suspected
+        self, texts: Sequence[str], contexts: Sequence[str], answers: Answers, suspected: Suspected
     ) -> list[list[Result]]:
-        readable = [text if len(text) < TEXT_LIMIT else "" for text in texts]
+        faults = list(map(_fault, texts, contexts))
+        readable = ["" if fault else text for text, fault in zip(texts, faults, strict=True)]
         chooser = Chooser(
             self.termbase, self.coder, self.calibration, self.ranker, self._recogniser.dictionary
         )
-        found = chooser.results(*self.analyse(readable, answers), suspected)
-        too_long = [Result(edition=self.edition, status="error", reason="too_long")]
-        return [r if len(t) < TEXT_LIMIT else too_long for t, r in zip(texts, found, strict=True)]
+        found = chooser.results(*self.analyse(readable, answers, contexts), suspected)
+        return [
+            [Result(edition=self.edition, status="error", reason=fault)] if fault else results
+            for fault, results in zip(faults, found, strict=True)
+        ]
+
+
+def _fault(text: str, context: str) -> str | None:
+    if len(text) >= TEXT_LIMIT:
+        return "too_long"
+    return "context_too_long" if len(context) >= CONTEXT_LIMIT and text.strip() else None
 
 
 def _as_text(value: object) -> str:

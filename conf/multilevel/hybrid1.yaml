@@ -24,12 +24,12 @@ levels:
     modify: &plain [abbreviations, lower_case, lemmas, generic_names, stop_words]
     dictionary: seen
     matcher: ensemble
-    min_score: 0.75
+    min_score: 0.8
     disambiguation: majority
   - name: all_words_ranked
     modify: *plain
     query: all_words
     matcher: ensemble
-    min_score: 0.75
+    min_score: 0.8
     disambiguation: similarity
   - {name: ranked, modify: *plain, matcher: ensemble, disambiguation: similarity}

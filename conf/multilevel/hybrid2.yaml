@@ -20,12 +20,12 @@ levels:
     modify: &plain [abbreviations, lower_case, lemmas, generic_names, stop_words]
     dictionary: seen
     matcher: attention
-    min_score: 0.8
+    min_score: 0.9
     disambiguation: majority
   - name: all_words_ranked
     modify: *plain
     query: all_words
     matcher: attention
-    min_score: 0.8
+    min_score: 0.9
     disambiguation: similarity
   - {name: ranked, modify: *plain, matcher: attention, disambiguation: similarity}

@@ -24,13 +24,13 @@ levels:
     modify: &plain [abbreviations, lower_case, lemmas, generic_names, stop_words]
     dictionary: seen
     matcher: ensemble
-    min_score: 0.75
+    min_score: 0.8
     disambiguation: majority
   - name: all_words_ranked
     modify: *plain
     query: all_words
     matcher: ensemble
-    min_score: 0.75
+    min_score: 0.8
     disambiguation: similarity
   - {name: ranked, modify: *plain, matcher: ensemble, disambiguation: similarity}
   # Where this finds nothing, the earlier result stands.
@@ -38,4 +38,4 @@ levels:
     modify: *plain
     matcher: fuzzy
     disambiguation: context
-    takes_over: 0.15
+    takes_over: 0.3

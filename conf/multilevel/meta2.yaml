@@ -20,13 +20,13 @@ levels:
     modify: &plain [abbreviations, lower_case, lemmas, generic_names, stop_words]
     dictionary: seen
     matcher: attention
-    min_score: 0.8
+    min_score: 0.9
     disambiguation: majority
   - name: all_words_ranked
     modify: *plain
     query: all_words
     matcher: attention
-    min_score: 0.8
+    min_score: 0.9
     disambiguation: similarity
   - {name: ranked, modify: *plain, matcher: attention, disambiguation: similarity}
   # Where this finds nothing, the earlier result stands.
@@ -34,4 +34,4 @@ levels:
     modify: *plain
     matcher: fuzzy
     disambiguation: context
-    takes_over: 0.15
+    takes_over: 0.3

@@ -24,6 +24,8 @@ class Calibration(Stored):
     """A checked sure reading less likely than this goes to review."""
     sure: dict[str, float] = field(default_factory=dict)
     """The confidence of each sure level, where the ranker does not check it."""
+    last_resort: float | None = None
+    """A mention with no other result gets its best candidate, if that is this likely."""
 
     def chances(self, logits: np.ndarray) -> np.ndarray:
         """The probability that each candidate is right."""

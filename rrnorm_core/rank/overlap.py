@@ -39,10 +39,9 @@ class Stock:
         holders = np.zeros((pooled.nnz + 1, queries.slot.max() + 1), np.float32)
         holders[entry, queries.slot[query]] = 1
 
-        short = typed.length <= 2
-        at = positions.span(typed.position[short], (typed.position + typed.length)[short])
-        typed_entry = entries[typed.text[short], local[typed.column[short]]]
-        typed_at = positions.union(typed_entry, at, pooled.nnz + 1)
+        at = positions.span(typed.position, typed.position + typed.length)
+        typed_at = positions.union(entries[typed.text, local[typed.column]], at, pooled.nnz + 1)
+        typed_at[0] = 0  # The longest n-grams, which queries do not have.
         kept = positions.union(query, typed_at[entry], len(queries.texts))
         return cls(local, entries, holders, typed_at, queries.span & ~kept)
 

@@ -35,7 +35,8 @@ def featurise(
     order = np.argsort([len(mention.queries) for mention in mentions], kind="stable")
     for at in range(0, len(order), _CHUNK):
         chunk = order[at : at + _CHUNK]
-        pairs = Pairs.recall(Queries.of([mentions[n] for n in chunk], index.weight), index, memory)
+        queries = Queries.of([mentions[n] for n in chunk], index.weight, index.words)
+        pairs = Pairs.recall(queries, index, memory)
         if len(pairs):
             found = describe(pairs, index, memory)
             origin = np.full((len(pairs), 1), labelled, np.float32)

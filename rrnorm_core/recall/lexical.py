@@ -12,14 +12,14 @@ from rrnorm_core.recall.sparse import CHARACTERS, COLUMNS, Grams, revalued, row_
 
 # An n-gram such as 性 is in thousands of names and tells little, so it lists only the shortest.
 POSTINGS = 500
-PAIR_WEIGHT = 0.5
+PAIR_WEIGHT, LETTERS_WEIGHT = 0.5, 0.2
 
 
-def gram_weights(grams: csr_matrix) -> np.ndarray:
+def gram_weights(grams: csr_matrix, words: bool = False) -> np.ndarray:
     """Squared inverse document frequency, so that summing shared n-grams gives a dot product."""
     frequency = np.bincount(grams.indices, minlength=COLUMNS)
     weight = (np.log((grams.shape[0] + 20) / (frequency + 20)) + 1) ** 2
-    weight[CHARACTERS:] *= PAIR_WEIGHT
+    weight[CHARACTERS:] *= LETTERS_WEIGHT if words else PAIR_WEIGHT
     return weight.astype(np.float32)
 
 
@@ -30,9 +30,11 @@ class LexicalIndex(Stored):
     postings: csr_matrix
 
     @classmethod
-    def build(cls, texts: Sequence[str], weight: np.ndarray, power: float = 0.5) -> "LexicalIndex":
+    def build(
+        cls, texts: Sequence[str], weight: np.ndarray, power: float = 0.5, words: bool = False
+    ) -> "LexicalIndex":
         """Index texts. A `power` of 0.5 ranks by cosine; 1, by how much of a text a query has."""
-        grams = Grams.of(texts).matrix()
+        grams = Grams.of(texts, words=words).matrix()
         scaled = revalued(grams, weight[grams.indices] / (grams @ weight)[row_of(grams)] ** power)
         return cls(strongest(scaled.T.tocsr(), POSTINGS))
 

@@ -65,7 +65,7 @@ class Memory(Stored):
         rows = np.array([texts[lesson.text] for lesson in lessons], np.int64)
         occurs = indicator(np.arange(len(rows)), rows, (len(rows), max(len(texts), 1)))
         terms = _terms(wholes, len(index))
-        grams = Grams.of([lesson.text for lesson in wholes], longest=3).matrix()
+        grams = Grams.of([lesson.text for lesson in wholes], 3, index.words).matrix()
         to_category = indicator(
             np.arange(len(index)), index.category, (len(index), index.category.max() + 1)
         )
@@ -73,7 +73,7 @@ class Memory(Stored):
         characters = (terms @ index.characters).sign()
         supplied = characters - characters.multiply(grams)
         return cls(
-            lessons=LexicalIndex.build(list(texts) or [""], index.weight),
+            lessons=LexicalIndex.build(list(texts) or [""], index.weight, words=index.words),
             lesson_terms=_shares(occurs, _terms(lessons, len(index)), doubt=0.25, keep=8),
             gram_terms=_shares(grams, terms, doubt=1, keep=12).power(SHARPNESS),
             gram_categories=_shares(grams, categories, doubt=1, keep=12).power(SHARPNESS),

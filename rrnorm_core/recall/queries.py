@@ -33,12 +33,12 @@ class Queries:
     """For each mention, the n-grams of all its queries."""
 
     @classmethod
-    def of(cls, mentions: Sequence[Mention], weight: np.ndarray) -> "Queries":
+    def of(cls, mentions: Sequence[Mention], weight: np.ndarray, words: bool = False) -> "Queries":
         """Lay out the mentions' queries."""
         sizes = np.array([len(mention.queries) for mention in mentions])
         texts, starts, ends, sources = zip(*(q for m in mentions for q in m.queries), strict=True)
         mention, slot = spread(sizes)
-        grams = Grams.of(texts).matrix()
+        grams = Grams.of(texts, words=words).matrix()
         return cls(
             mentions=mentions,
             texts=list(texts),
@@ -49,7 +49,7 @@ class Queries:
             span=positions.span(np.array(starts), np.array(ends)),
             grams=grams,
             mass=grams @ weight,
-            typed=Grams.of([mention.text for mention in mentions], longest=3),
+            typed=Grams.of([mention.text for mention in mentions], 3, words),
             pooled=indicator(mention[row_of(grams)], grams.indices, (len(mentions), COLUMNS)),
         )
 

@@ -1,5 +1,7 @@
 """Character n-grams as sparse rows, and the few operations on them that every index needs."""
 
+import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,10 +9,12 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 CHARACTERS = 1 << 16
-"""Columns below this are single characters; longer n-grams are hashed into the rest."""
+"""Columns below this are single characters or words; longer n-grams are hashed into the rest."""
 _HASH_BITS = 19
 COLUMNS = CHARACTERS + (1 << _HASH_BITS)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_WORD = re.compile(r"[^ ]+")
+_LETTERS = 4
 
 
 @dataclass(frozen=True)
@@ -24,25 +28,43 @@ class Grams:
     length: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str], longest: int = 2) -> "Grams":
-        """The n-grams of each text, from single characters up."""
+    def of(cls, texts: Sequence[str], longest: int = 2, words: bool = False) -> "Grams":
+        """The n-grams of each text, from single characters up.
+
+        With `words`, a word takes the place of a character, and a run of four letters that of any
+        longer n-gram, so that misspelt and derived words still meet.
+        """
         sizes = np.fromiter(map(len, texts), np.int64, len(texts))
         encoded = "".join(texts).encode("utf-32-le", "surrogatepass")
         points = np.frombuffer(encoded, np.uint32).astype(np.uint64)
         text, position = spread(sizes)
         room = sizes[text] - position
         parts = [(text, (points % CHARACTERS).astype(np.int32), position, np.ones_like(text))]
+        shortest = 2
+        if words:
+            parts, shortest, longest = [_words(texts)], _LETTERS, _LETTERS * (longest > 1)
         mixed = points * _MIX
         for length in range(2, longest + 1):
             mixed = ((mixed ^ (mixed >> np.uint64(29))) + np.roll(points, 1 - length)) * _MIX
             at = np.flatnonzero(room >= length)
             column = (mixed[at] >> np.uint64(64 - _HASH_BITS)).astype(np.int32) + CHARACTERS
-            parts.append((text[at], column, position[at], np.full(len(at), length)))
+            if length >= shortest:
+                parts.append((text[at], column, position[at], np.full(len(at), length)))
         return cls(len(texts), *map(np.concatenate, zip(*parts, strict=True)))
 
     def matrix(self) -> csr_matrix:
         """One row for each text, with a one for each n-gram that it has."""
         return indicator(self.text, self.column, (self.count, COLUMNS))
+
+
+def _words(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    found = [
+        (number, zlib.crc32(word[0].encode(errors="replace")) % CHARACTERS, *word.span())
+        for number, text in enumerate(texts)
+        for word in _WORD.finditer(text)
+    ]
+    text, column, start, end = np.array(found, np.int64).reshape(-1, 4).T
+    return text, column.astype(np.int32), start, end - start
 
 
 def spread(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

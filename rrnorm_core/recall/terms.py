@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from rrnorm_core.arrays import Stored
 from rrnorm_core.recall.lexical import LexicalIndex, gram_weights
 from rrnorm_core.recall.queries import Queries
-from rrnorm_core.recall.sparse import COLUMNS, Grams, row_of, spread
+from rrnorm_core.recall.sparse import CHARACTERS, COLUMNS, Grams, row_of, spread
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
 
@@ -40,16 +40,20 @@ class TermIndex(Stored):
     coded: np.ndarray
     nearest: LexicalIndex
     contained: LexicalIndex
+    words: bool = False
+    """Whether the forms are read by words, as `Grams.of` explains."""
 
     @classmethod
-    def build(cls, termbase: Termbase, term_forms: Sequence[Sequence[str]]) -> "TermIndex":
+    def build(
+        cls, termbase: Termbase, term_forms: Sequence[Sequence[str]], words: bool = False
+    ) -> "TermIndex":
         """Index the folded spellings of each term."""
         forms = [form for spellings in term_forms for form in spellings]
         sizes = np.array([len(spellings) for spellings in term_forms])
         term, place = spread(sizes)
-        found = Grams.of(forms)
+        found = Grams.of(forms, words=words)
         grams = found.matrix()
-        weight = gram_weights(grams)
+        weight = gram_weights(grams, words)
         lengths = np.array([len(form) for form in forms])
         names = np.array([len(name) for name in termbase.names])
         frequency = np.bincount(grams.indices, minlength=COLUMNS)[grams.indices]
@@ -74,7 +78,7 @@ class TermIndex(Stored):
             term=term,
             first_form=np.concatenate([[0], np.cumsum(sizes)]),
             grams=grams,
-            characters=Grams.of([min(f[:2], key=len) for f in term_forms], longest=1).matrix(),
+            characters=Grams.of([min(f[:2], key=len) for f in term_forms], 1, words).matrix(),
             weight=weight,
             ends=_ends(found, lengths),
             form_traits=np.stack(form_traits, axis=1).astype(np.float32),
@@ -83,8 +87,9 @@ class TermIndex(Stored):
             subcategory=subcategories,
             morphology=morphology,
             coded=coded,
-            nearest=LexicalIndex.build(forms, weight),
-            contained=LexicalIndex.build(forms, weight, power=0.85),
+            nearest=LexicalIndex.build(forms, weight, words=words),
+            contained=LexicalIndex.build(forms, weight, power=0.85, words=words),
+            words=words,
         )
 
     def __len__(self) -> int:
@@ -99,7 +104,7 @@ class TermIndex(Stored):
 
     def similarity(self, phrases: Sequence[str]) -> np.ndarray:
         """The cosine of each phrase with its nearest form."""
-        grams = Grams.of(phrases).matrix()
+        grams = Grams.of(phrases, words=self.words).matrix()
         best = self.nearest.search(grams, 1) @ np.ones(len(self.forms), np.float32)
         return best / np.sqrt(grams @ self.weight)
 
@@ -130,6 +135,6 @@ def _ends(found: Grams, lengths: np.ndarray) -> np.ndarray:
     for side, there in enumerate((found.position == 0, at_end)):
         # Pairs are listed after characters, so they overwrite the stand-in for a one-letter form.
         ends[found.text[there], 2 + side] = found.column[there]
-        single = there & (found.length == 1)
+        single = there & (found.column < CHARACTERS)
         ends[found.text[single], side] = found.column[single]
     return ends

@@ -15,8 +15,8 @@ from rrnorm_core.termbase.codes import looks_like_code
 from rrnorm_core.termbase.lookup import Lookup
 from rrnorm_core.termbase.termbase import Example, Termbase
 
-NO_TERM = "O"
-"""The label of a text that no term fits."""
+NO_TERM = ("O", "CUI-less")
+"""The labels of a text that no term fits."""
 
 _ENOUGH_CODES = 20
 
@@ -86,7 +86,7 @@ def read_labels(
             )
         labels = split_labels(row[label_at])
         if cell and cell.strip() and (labels or row[label_at] == []):
-            rows.append(LabelledText(cell, tuple(x for x in labels if x != NO_TERM), context))
+            rows.append(LabelledText(cell, tuple(x for x in labels if x not in NO_TERM), context))
     if not rows:
         raise RrnormError(f"{path} has no labelled texts.")
     return rows
@@ -164,4 +164,5 @@ def _example(row: LabelledText, places: dict[str, Placement]) -> Example:
     placed = [places[label] for label in row.labels]
     terms = dict.fromkeys(place.term for place in placed if place.term is not None)
     doubtful = dict.fromkeys(t for place in placed for t in place.doubtful if t not in terms)
-    return Example(row.text, tuple(terms), tuple(doubtful), sum(p.term is None for p in placed))
+    lost = sum(place.term is None for place in placed)
+    return Example(row.text, tuple(terms), tuple(doubtful), lost, row.context)

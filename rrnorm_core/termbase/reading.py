@@ -143,4 +143,9 @@ def _gather(edition: str, entries: Iterable[tuple[str, str]]) -> Termbase:
         for synonym, names in synonyms.items()
         if len(names) == 1 and synonym not in terms
     }
-    return Termbase(edition, list(codes), list(codes.values()), aliases)
+    shared = {
+        synonym: sorted(terms[name] for name in names)
+        for synonym, names in synonyms.items()
+        if synonym not in aliases
+    }
+    return Termbase(edition, list(codes), list(codes.values()), aliases, shared)

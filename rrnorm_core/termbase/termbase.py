@@ -1,6 +1,7 @@
 """The terms of one edition."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,8 @@ class Termbase:
     """Each term's codes as the table spells them; none for a kept unknown label."""
     aliases: dict[str, int] = field(default_factory=dict)
     """Further names: the table's own synonyms and the hospital's."""
+    shared: dict[str, list[int]] = field(default_factory=dict)
+    """The table's synonyms that are no alias, because they name more than one term."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -24,6 +27,12 @@ class Termbase:
     def by_name(self) -> dict[str, int]:
         """The term for each exact name."""
         return {name: term for term, name in enumerate(self.names)}
+
+    def synonyms(self) -> Iterator[tuple[str, int]]:
+        """Every name with each term that it may mean, the terms' own names first."""
+        yield from ((name, term) for term, name in enumerate(self.names))
+        yield from self.aliases.items()
+        yield from ((name, term) for name, terms in self.shared.items() for term in terms)
 
     def save(self, path: Path) -> None:
         """Write as JSON."""
@@ -46,3 +55,4 @@ class Example:
     """Terms that may be right, for a label that the termbase lacks: never taught as wrong."""
     lost: int = 0
     """How many labels could not be placed in the termbase."""
+    context: str | None = None

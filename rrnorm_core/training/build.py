@@ -15,8 +15,10 @@ from rrnorm_core.choice import Chooser
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.levels.reader import Reader
-from rrnorm_core.lexicon.lexicon import Lexicon
 from rrnorm_core.llm.client import LlmClient
+from rrnorm_core.multilevel.building import CascadeTrainer
+from rrnorm_core.multilevel.cascade import Cascade
+from rrnorm_core.multilevel.phrases import PhraseReader, lexicon_for, word_forms
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.recall.forms import term_forms
 from rrnorm_core.recall.mentions import Decomposer
@@ -50,7 +52,9 @@ def build(
     _check_replaceable(out)
     report("Reading the files")
     inputs = read_inputs(Path(termbase), edition, Path(labels) if labels else None, config)
-    report(f"{len(inputs.termbase):,} terms. {inputs.label_report or 'No labels.'}")
+    config = inputs.config
+    found = inputs.label_report or "No labels."
+    report(f"{len(inputs.termbase):,} terms, of the domain {config.domain}. {found}")
     work = out.with_name(f"{out.name}.work")
     with LlmClient(config.llm) if config.llm else nullcontext() as client, _staged(out) as folder:
         teacher = Teacher(client, work / "llm") if client else None
@@ -106,18 +110,25 @@ def _train(
     recogniser = taught_recogniser(inputs, config, teacher, knowledge, report)
 
     report("Indexing the terms")
-    reader = Reader.build(termbase, knowledge)
-    index = TermIndex.build(termbase, term_forms(termbase, knowledge))
+    reader: Reader | PhraseReader
+    if config.unit == "word":
+        reader, forms = PhraseReader(termbase, knowledge), word_forms(termbase, knowledge)
+    else:
+        reader, forms = Reader.build(termbase, knowledge), term_forms(termbase, knowledge)
+        reader.save(folder / "levels")
+    index = TermIndex.build(termbase, forms, words=config.unit == "word")
+    cascade = Cascade(config, knowledge, reader, folder / "cascade", config.neural.device)
+    settled = CascadeTrainer(cascade, termbase, inputs.examples).train(config, report)
     decomposer = Decomposer(
         recogniser,
-        Lexicon(knowledge, set(index.forms)),
+        lexicon_for(knowledge, index),
         index.similarity,
         config.atoms,
         config.fact_threshold,
     )
 
     report("Decomposing the training texts")
-    data, readings = training_set(inputs, reader, decomposer, config, teacher)
+    data, readings = training_set(inputs, reader, decomposer, config, teacher, settled)
     ranker, candidates = fit_ranker(data, index, config.seed, report)
     held_out = np.arange(data.labelled)
     if config.profile == "full":
@@ -128,15 +139,15 @@ def _train(
         ).train(folder / "neural")
 
     report("Calibrating")
-    chooser = Chooser(
-        termbase, Coder(termbase, knowledge), Calibration(), ranker, recogniser.dictionary
+    untried = Calibration(
+        choose=config.choose or Calibration.choose, last_resort=config.last_resort
     )
+    chooser = Chooser(termbase, Coder(termbase, knowledge), untried, ranker, recogniser.dictionary)
     calibration, figures = calibrate(
-        chooser, data, readings, candidates, held_out, config.target_precision
+        chooser, data, readings, candidates, held_out, config.target_precision, config.choose
     )
 
     termbase.save(folder / "termbase.json")
-    reader.save(folder / "levels")
     recogniser.save(folder / "recogniser")
     ranker.save(folder / "ranker")
     calibration.save(folder / "calibration")

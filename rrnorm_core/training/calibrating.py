@@ -34,6 +34,7 @@ def calibrate(
     candidates: Candidates,
     held_out: np.ndarray,
     target: float,
+    choose: float | None = None,
 ) -> tuple[Calibration, dict[str, Any] | None]:
     """The calibration from the held-out rows, and the figures that it gives on them."""
     if len(held_out) < FEWEST_ROWS:
@@ -47,6 +48,9 @@ def calibrate(
     if right.sum() < _FEWEST_ACCEPTED:
         return chooser.calibration, None
     scale = fit_scale(candidates.logit[~doubtful], right[~doubtful], len(held_out), golds)
+    scale = replace(
+        scale, choose=choose or scale.choose, last_resort=chooser.calibration.last_resort
+    )
     candidates = replace(candidates, mention=(np.cumsum(chosen) - 1)[candidates.mention])
     names = chooser.termbase.names
 

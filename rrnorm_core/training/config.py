@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from rrnorm_core.llm.config import LlmConfig
+from rrnorm_core.multilevel.config import Matching
 from rrnorm_core.neural.config import NeuralConfig
 from rrnorm_core.settings import Settings
 
@@ -30,16 +31,20 @@ class Sources(Settings):
     grey_list: Path | None = None
     recorded_components: Path | None = None
     """LLM answers to train the local recogniser on."""
+    wordnet: Path | None = None
+    """A WordNet 3 database, for levels with `matcher: ensemble`."""
     columns: Columns = Columns()
     sheet: str | None = None
     """Of the termbase, in a workbook with several that could be meant."""
     labels_sheet: str | None = None
 
 
-class Method(Settings):
+class Method(Matching):
     """How a bundle is trained. The manifest records these."""
 
     profile: Literal["fast", "full"] = "fast"
+    domain: str | None = None
+    """zh_diagnosis, zh_procedure or en. By default, inferred from the termbase."""
     seed: int = Field(0, ge=0)
     keep_unknown_labels: bool = False
     target_precision: float = Field(0.95, gt=0, lt=1)

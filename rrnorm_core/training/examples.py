@@ -1,10 +1,13 @@
 """Prepares what the rankers learn from: real and synthetic examples, decomposed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rrnorm_core.decompose.sampling import Sample, assign_atoms
 from rrnorm_core.levels.reader import Reader, Reading
 from rrnorm_core.lexicon.lexicon import Lexicon
+from rrnorm_core.multilevel.phrases import PhraseReader
+from rrnorm_core.multilevel.synthesis import synthesise_phrases
 from rrnorm_core.recall.memory import Lesson
 from rrnorm_core.recall.mentions import ATOM, SEGMENT, Decomposer, Mention, gather
 from rrnorm_core.training.config import BuildConfig
@@ -18,19 +21,24 @@ _MOST_SYNTHETIC, _FEWEST_SYNTHETIC = 10_000, 2_000
 
 def training_set(
     inputs: Inputs,
-    reader: Reader,
+    reader: Reader | PhraseReader,
     decomposer: Decomposer,
     config: BuildConfig,
     teacher: Teacher | None,
+    settled: Sequence[list[Reading]] = (),
 ) -> tuple[TrainingSet, list[list[Reading]]]:
-    """The training set, and the readings of its texts."""
+    """The training set, and the readings of its texts; `settled` has the first, if known."""
     real = inputs.examples
     count = config.synthetic_examples
     if count is None:
         most = min(_MOST_SYNTHETIC, 4 * len(inputs.termbase))
         count = max(most - 2 * len(real), _FEWEST_SYNTHETIC)
-    examples = [*real, *synthesise(inputs.termbase, inputs.knowledge, count, config.seed)]
-    readings = [reader.read(example.text) for example in examples]
+    write = synthesise_phrases if config.unit == "word" else synthesise
+    examples = [*real, *write(inputs.termbase, inputs.knowledge, count, config.seed)]
+    readings = [*settled, *(reader.read(example.text) for example in examples[len(settled) :])]
+    if config.unit == "word":  # The neural models learn from the words that they will be given.
+        read = zip(examples, readings, strict=True)
+        examples = [replace(example, text=found[0].segment.text) for example, found in read]
     # Labels leave out what is denied or a relative's, however well a term names it.
     mentions = decomposer.decompose(
         [

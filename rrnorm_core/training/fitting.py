@@ -38,6 +38,11 @@ _TREE_SETTINGS = {
 }
 
 
+def fold_of(text: str) -> int:
+    """The memory fold of a text or a document."""
+    return zlib.crc32(text.encode(errors="replace")) % MEMORY_FOLDS
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """Labelled examples, then synthetic ones, and the mentions of them all in the same order."""
@@ -50,9 +55,9 @@ class TrainingSet:
     """For each mention of a real example, its atoms with the terms assigned to them."""
 
     def folds(self) -> np.ndarray:
-        """Each mention's memory fold. Repeats of a text share one."""
-        hashes = [zlib.crc32(m.text.encode(errors="replace")) for m in self.mentions]
-        return np.array(hashes, np.int64) % MEMORY_FOLDS
+        """Each mention's memory fold. Those of one document share one, as do repeats of a text."""
+        owners = [self.examples[m.row].context or m.text for m in self.mentions]
+        return np.array([fold_of(owner) for owner in owners], np.int64)
 
     def judge(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """Which candidates are right, and which are too doubtful to learn from."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from rrnorm_core.coding.insurance import Insurance
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.multilevel.domains import with_domain
 from rrnorm_core.results import TEXT_LIMIT
 from rrnorm_core.termbase.labels import LabelReport, place_labels, read_labels
 from rrnorm_core.termbase.local import add_local
@@ -23,23 +24,26 @@ class Inputs:
     insurance: Insurance | None
     examples: list[Example]
     label_report: LabelReport | None
+    config: BuildConfig
+    """With its domain, and the domain's settings."""
 
 
 def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConfig) -> Inputs:
     """Read the termbase, the labels and the other files that the configuration names."""
-    _check(edition, labels, config)
     columns = config.columns
     termbase = read_termbase(
         path, edition, code_column=columns.code, name_column=columns.name, sheet=config.sheet
     )
+    config = with_domain(config, termbase)
+    _check(edition, labels, config)
     if config.local_terms:
         termbase = add_local(termbase, config.local_terms)
     insurance = None
     if config.crosswalk or config.grey_list:
         insurance = Insurance.read(config.crosswalk, config.grey_list, termbase)
-    knowledge = Knowledge.shipped(extra=config.knowledge)
+    knowledge = Knowledge.shipped(str(config.domain), config.knowledge)
     if not labels:
-        return Inputs(termbase, knowledge, insurance, [], None)
+        return Inputs(termbase, knowledge, insurance, [], None, config)
     rows = read_labels(
         labels, text_column=columns.text, label_column=columns.label, sheet=config.labels_sheet
     )
@@ -53,7 +57,7 @@ def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConf
             "edition, name its table with --labels-termbase."
         )
     usable = [example for example in examples if len(example.text) < TEXT_LIMIT]
-    return Inputs(termbase, knowledge, insurance, usable, report)
+    return Inputs(termbase, knowledge, insurance, usable, report, config)
 
 
 def _check(edition: str, labels: Path | None, config: BuildConfig) -> None:
@@ -65,7 +69,7 @@ def _check(edition: str, labels: Path | None, config: BuildConfig) -> None:
         raise RrnormError(f"{config.knowledge} is not a folder of .tsv knowledge tables.")
     if not config.llm and (config.knowledge_enhancement or config.atomic_sampling == "llm"):
         raise RrnormError("knowledge_enhancement and `atomic_sampling: llm` need an `llm` section.")
-    if config.profile == "full":
+    if config.profile == "full" or any(level.trained for level in config.own_levels):
         require_extra("neural")
         from rrnorm_core.neural.training import check_neural
 

@@ -1,0 +1,1 @@
+"""Configured levels, and the reading of vocabularies that are written in words."""
