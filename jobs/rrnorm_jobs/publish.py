@@ -68,7 +68,7 @@ class Publisher:
         if not self._merges:
             return self._plan_rows(rows, codings, None)
         bucket = changes.bucket(layout, run)
-        columns = [*layout.inner_columns(), "result_index", "fingerprint"]
+        columns = [*layout.inner_columns(), F.col("result_index"), F.col("fingerprint")]
         table = self._output.read("diagnoses").select(*columns, self._in_scope.alias("in_scope"))
         fingerprinted = changes.with_fingerprints(rows, codings, layout, self._config)
         buckets = stage(
@@ -153,9 +153,9 @@ class Publisher:
         faulty = staged.where(F.col("fault").isNotNull())
         if plan.duplicates is not None:
             faulty = faulty.unionByName(plan.duplicates.select(*staged.columns))
-        columns = [*self._layout.names, "text", F.col("fault").alias("reason")]
+        reason, run_id = F.col("fault").alias("reason"), F.lit(run.run_id).alias("run_id")
         rejects = self._layout.with_users_names(
-            faulty.select(*columns, F.lit(run.run_id).alias("run_id"))
+            faulty.select(*self._layout.names, "text", reason, run_id)
         )
         if keeps_old and run.scope:
             rejects = rejects.unionByName(output.read("rejects").where(~self._in_scope))

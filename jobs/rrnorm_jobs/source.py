@@ -55,7 +55,8 @@ def open_source(spark: SparkSession, config: SourceConfig, scope: str | None) ->
             )
         table = table.where(scope)
     fault = F.when(
-        F.col(_MALFORMED).isNotNull() if config.format == "csv" else F.lit(False), "malformed_row"
+        F.col(_MALFORMED).isNotNull() if _MALFORMED in table.columns else F.lit(False),
+        "malformed_row",
     )
     for key in config.keys:
         fault = fault.when(F.col(quoted(key)).isNull(), "null_key")
@@ -107,8 +108,8 @@ def _open(spark: SparkSession, config: SourceConfig) -> DataFrame:
             table = _open_jdbc(spark, config)
         elif config.table:
             table = spark.read.options(**config.options).table(config.table)
-        elif config.format == "csv":
-            table = _open_csv(spark, config)
+        elif config.format == "csv" and config.path:
+            table = _open_csv(spark, config.path, config)
         else:
             table = spark.read.load(config.path, config.format, None, **config.options)
         table.schema  # noqa: B018 (Spark Connect looks at the source only now)
@@ -134,7 +135,7 @@ def _cause(config: SourceConfig, error: Exception) -> str:
     return cause
 
 
-def _open_csv(spark: SparkSession, config: SourceConfig) -> DataFrame:
+def _open_csv(spark: SparkSession, path: str, config: SourceConfig) -> DataFrame:
     options = {
         "header": "true",
         "encoding": config.encoding,
@@ -143,12 +144,12 @@ def _open_csv(spark: SparkSession, config: SourceConfig) -> DataFrame:
         "multiLine": "true",
         **config.options,
     }
-    header = spark.read.options(**options).csv(config.path).schema
+    header = spark.read.options(**options).csv(path).schema
     table = (
         spark.read.schema(StructType([*header, StructField(_MALFORMED, StringType())]))
         # With enforceSchema, a file whose columns are in another order would be misread.
         .options(**{"enforceSchema": "false", **options})
-        .csv(config.path, columnNameOfCorruptRecord=_MALFORMED)
+        .csv(path, columnNameOfCorruptRecord=_MALFORMED)
     )
     return table.toDF(*(name.strip('\ufeff" ') for name in table.columns))
 

@@ -70,7 +70,7 @@ def test_a_random_series_of_changes_ends_equal_to_a_fresh_run(spark, warehouse, 
 
     assert [r["result_index"] for r in before if r["diagnosis_id"] == 999] == [0, 1]
     history = warehouse.table("diagnoses").history()
-    assert [commit["operation"] for commit in history[:-1]] == ["MERGE", "MERGE"]
+    assert [commit["operation"] for commit in history][:-1] == ["MERGE", "MERGE"]
     fresh = warehouse.fresh()
     rrnorm_jobs.run(fresh.config, spark)
     assert without_run_id(fresh.diagnoses()) == without_run_id(before)

@@ -91,6 +91,7 @@ class Warehouse:
             },
             "output": {"path": str(folder / "out")},
             "report": {"enabled": False},
+            "report": {"enabled": False},
         }
 
     def write(self, rows):
