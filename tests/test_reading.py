@@ -33,6 +33,19 @@ MORE_TERMS = {
     "指骨骨折": "S62.6",
     "重度骨质疏松": "M81.9",
     "未见异常": "Z03.9",
+    "单纯疱疹": "B00.9",
+    "单纯疱疹病毒性脑炎": "B00.4",
+    "病毒性脑膜脑炎": "A86",
+    "风湿性心脏病": "I09.9",
+    "主动脉瓣狭窄": "I35.0",
+    "风湿性主动脉瓣狭窄": "I06.0",
+    "类风湿性关节炎": "M06.9",
+    "间质性肺炎": "J84.9",
+    "胃溃疡伴出血": "K25.4",
+    "上消化道出血": "K92.2",
+    "慢性牙周炎": "K05.3",
+    "急性肾衰竭": "N17.9",
+    "急性胰腺炎": "K85.9",
 }
 CASES = [
     json.loads(line)
@@ -229,6 +242,61 @@ def test_neighbours_can_change_the_term(read, text, expected):
     中医诊断：不寐；西医诊断：失眠 => tcm 失眠
 """)
 def test_placeholders_and_traditional_medicine_get_no_trusted_term(read, text, expected):
+    assert read(text) == expected
+
+
+@table("""
+    肺结核、痛风均待排 => 肺结核/uncertain 痛风/uncertain
+    高血压，糖尿病均无 => 高血压/negated 糖尿病/negated
+    痛风，肺炎、贫血都已排除 => ~痛风 肺炎/negated 贫血/negated
+    痛风；肺炎、贫血都已排除 => 痛风 肺炎/negated 贫血/negated
+    肺栓塞尚不能完全除外 => 肺栓塞/uncertain
+    肺炎待胸片证实 => 肺炎/uncertain
+    高血压，从未治疗 => 高血压
+    回声不均待排 => ?回声不均/uncertain
+""")
+def test_words_around_a_closing_cue_belong_to_the_cue(read, text, expected):
+    assert read(text) == expected
+
+
+@table("""
+    堂嫂有高血压、痛风、贫血 => ?堂嫂有高血压 ~痛风 ~贫血
+    堂嫂有高血压；痛风 => ?堂嫂有高血压 痛风
+    肺炎，需痰培养进一步证实 => ~肺炎 ?需痰培养进一步证实
+    肾结石，已碎石排净 => ~肾结石 ?已碎石排净
+    痛风，尿酸正常，不支持 => ~痛风 ?尿酸正常/negated
+""")
+def test_an_unlisted_cue_sends_its_neighbours_to_review(read, text, expected):
+    assert read(text) == expected
+
+
+def test_doubt_is_marked_on_what_is_left_to_the_ranker(reader):
+    assert [r.doubted for r in reader.read("否认高血压，鑫淼焱病；痛风")] == [False, True, False]
+
+
+@table("""
+    单纯疱疹病毒性脑膜脑炎 => ?单纯疱疹病毒性脑膜脑炎
+    风心病主动脉瓣狭窄 => 风湿性心脏病 风湿性主动脉瓣狭窄
+    否认风心病；主动脉瓣狭窄 => 风湿性心脏病/negated 主动脉瓣狭窄
+    类风湿性关节炎间质性肺炎 => 类风湿性关节炎 ~间质性肺炎
+    胃溃疡，上消化道出血 => 胃溃疡伴出血
+    急性胆囊炎及胰腺炎 => 急性胆囊炎 ~急性胰腺炎
+""")
+def test_a_disease_is_not_read_apart_from_its_cause(read, text, expected):
+    assert read(text) == expected
+
+
+@table("""
+    【1】高血压【2】痛风 => 高血压 痛风
+    1-痛风 2-肾结石 => 痛风 肾结石
+    高血压-I10 => 高血压
+    痛疯 => ~痛风
+    牙周炎 => 慢性牙周炎
+    急性肾损伤 => 急性肾衰竭
+    多发骨转移 => 骨继发恶性肿瘤
+    小细胞肺癌 => 肺恶性肿瘤
+""")
+def test_everyday_typing_reaches_the_tables_own_name(read, text, expected):
     assert read(text) == expected
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from rrnorm_core.levels.index import Found, NameIndex
 
 _FILE = "homophones.json"
-_SHORTEST, _LONGEST = 3, 20
+_SHORTEST, _LONGEST = 2, 20
 # Much of China types zh, ch, sh and -ng as z, c, s and -n.
 _BLURRED = re.compile(r"(?<=[zcs])h|(?<=[ie]n)g")
 
@@ -87,7 +87,8 @@ class Homophones:
         if {text[place], other} <= self._sites:
             return None
         makes_no_word = len(odd) == 2 or place in (0, len(text) - 1)
-        return Found(found.terms, "homophone", found.trusted and makes_no_word)
+        # One right character is too little to be sure of.
+        return Found(found.terms, "homophone", found.trusted and makes_no_word and len(text) > 2)
 
     def _fits(self, text: str, place: int, char: str) -> bool:
         return (place == 0 or text[place - 1] + char in self._pairs) and (

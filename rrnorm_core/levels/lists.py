@@ -155,11 +155,11 @@ class Lists:
         for donor, slot in pairwise(slots):
             lent, own, found = donor.item.part, slot.item.part, slot.item.found
             lead = self._wording.shared.match(lent.text)
-            if not lead or not found or self._wording.shared.match(own.text):
+            if not lead or not own.text or self._wording.shared.match(own.text):
                 continue
             part = lent[: lead.end()] + own
             led = self._sure(part) if lent.text[-1] == own.text[-1] else None
-            if led and not self._index.agree([led.terms[0][0], found.terms[0][0]]):
+            if led and not (found and self._index.agree([led.terms[0][0], found.terms[0][0]])):
                 slot.item = Item(part, replace(led, trusted=False))
 
     def _sure(self, part: Canonical) -> Found | None:
@@ -217,7 +217,8 @@ class Lists:
             # 糖尿病性高血压 names a cause, which 糖尿病合并高血压 does not claim.
             caused = _CAUSED + text in ending and not self._wording.joint.search(ending)
             own = ending.removeprefix(_WITH)
-            if not caused and (text[-3:] in ending or (len(own) > 1 and own in text)):
+            alike = text[-3:] in ending or ending.startswith(text[:3])
+            if not caused and (alike or (len(own) > 1 and own in text)):
                 return True
         return False
 

@@ -14,7 +14,7 @@ from rrnorm_core.levels.statements import Statement, Statements
 from rrnorm_core.results import Assertion
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import Canonical, canonical, fold
-from rrnorm_core.text.clauses import trim, without_codes
+from rrnorm_core.text.clauses import Gap, trim, without_codes
 from rrnorm_core.text.segments import Kind, Segment
 from rrnorm_core.text.wording import Wording
 
@@ -30,6 +30,8 @@ class Reading:
     """For each thing found, its equivalent terms, best first. Empty leaves it to the ranker."""
     method: str | None = None
     trusted: bool = False
+    doubted: bool = False
+    """Another part of the text may deny, doubt or change it, whichever level names its term."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,8 @@ class _Claim:
     assertion: Assertion = "present"
     kind: Kind = "diagnosis"
     doubted: bool = False
+    joined: bool = False
+    """No more than a comma parts it from the claim before."""
 
     def reading(self) -> Reading:
         part, found = self.item.part, self.item.found
@@ -45,8 +49,9 @@ class _Claim:
         start, end = min(offsets), max(offsets) + 1
         segment = Segment(part.text, offsets, start, end, self.assertion, self.kind)
         if not found:
-            return Reading(segment)
-        return Reading(segment, found.terms, found.method, found.trusted and not self.doubted)
+            return Reading(segment, doubted=self.doubted)
+        trusted = found.trusted and not self.doubted
+        return Reading(segment, found.terms, found.method, trusted, self.doubted)
 
 
 def _sites(knowledge: Knowledge) -> set[str]:
@@ -107,7 +112,7 @@ class Reader:
                 statement.doubted |= bool(shared) and not statement.headed
         claims = [claim for statement in statements for claim in self._claims(statement)]
         if len(claims) > 1:
-            claims = self._in_context(self._combined(claims), folded.text)
+            claims = self._in_context(self._combined(self._hedged(claims)))
         if not claims and uncoded.text != whole.text:
             claims = [self._typed_code(trim(folded))]
         readings = [each.reading() for claim in claims for each in self._with_history(claim)]
@@ -142,13 +147,16 @@ class Reader:
         items = self._lists.divide(statement.part)
         claims, reaches = [], True
         for place, item in reversed(list(enumerate(items))):
-            reaches = place == len(items) - 1 or (reaches and item.borrowed)
+            last = place == len(items) - 1
+            reaches = last or "all" in statement.after or (reaches and item.borrowed)
             # 胃炎、胃息肉? doubts the polyp for certain, and the gastritis perhaps.
             unsure = set() if reaches else statement.after & {"uncertain", "query"}
             meanings = statement.before | (statement.after - unsure)
             meanings |= {"uncertain"} if item.alternative else set()
             assertion = self._assertion(meanings, item, statement.ongoing)
-            claims.append(_Claim(item, assertion, doubted=statement.doubted or bool(unsure)))
+            doubted = statement.doubted or bool(unsure)
+            joined = place > 0 or statement.gap <= Gap.COMMA
+            claims.append(_Claim(item, assertion, doubted=doubted, joined=joined))
         return claims[::-1]
 
     def _assertion(self, meanings: set[str], item: Item, ongoing: bool) -> Assertion:
@@ -181,6 +189,20 @@ class Reader:
             return not any(code.startswith("R") for code in self._index.codes(item.found))
         return bool(self._wording.disease.search(item.part.text))
 
+    def _hedged(self, claims: list[_Claim]) -> list[_Claim]:
+        """Doubt a list beside unexplained words that may be a cue, as in 堂嫂有高血压、痛风."""
+        doubted = set()
+        forward, backward = self._wording.hedge_next, self._wording.hedge_last
+        for hedge, step in ((forward, 1), (backward, -1)):
+            reaches = False
+            for place in range(len(claims))[::step]:
+                claim = claims[place]
+                if reaches and claims[max(place, place - step)].joined:
+                    doubted.add(place)
+                else:
+                    reaches = not claim.item.found and bool(hedge.search(claim.item.part.text))
+        return [replace(c, doubted=True) if n in doubted else c for n, c in enumerate(claims)]
+
     def _combined(self, claims: list[_Claim]) -> list[_Claim]:
         """With one claim in place of two that the table has a combination term for."""
         kept: list[_Claim] = []
@@ -198,9 +220,10 @@ class Reader:
                 kept.append(claim)
         return kept
 
-    def _in_context(self, claims: list[_Claim], text: str) -> list[_Claim]:
+    def _in_context(self, claims: list[_Claim]) -> list[_Claim]:
         """Each claim as the rest of the text bears on it."""
-        contexts = self._contexts.of(text)
+        own = (c.item.part.text for c in claims if c.assertion not in ("negated", "family"))
+        contexts = self._contexts.of(";".join(own))
         settled = []
         for claim in claims:
             part, found = claim.item.part, claim.item.found

@@ -16,6 +16,7 @@ _STRETCH = re.compile(r"[^、,;\n]+")
 _MOST_JOINED = 6
 _LONGEST_GLUED = 120
 _SPREADING = {"negated", "family"}
+_CLOSING = {"dismissed", "uncertain", "resolved"}
 
 
 @dataclass(slots=True)
@@ -70,16 +71,40 @@ class Statements:
                 statement.headed = headed
                 statements.append(statement)
         _spread_denials(statements)
+        self._spread_back(statements)
         _mark_suspects(statements)
         self._doubt_beside_lone_cues(statements)
         return statements
 
+    def _spread_back(self, statements: list[Statement]) -> None:
+        """高血压,糖尿病均无: 均 reaches over commas, surely if its own clause is no list."""
+        meanings: set[str] = set()
+        sure = False
+        for statement in reversed(statements):
+            if "all" in statement.after:
+                meanings = statement.after
+                sure = not self._wording.list.search(statement.part.text)
+            elif statement.before or statement.after:
+                meanings = set()
+            elif sure:
+                statement.after = meanings
+            else:
+                statement.doubted |= bool(meanings)
+            if statement.gap > Gap.COMMA:
+                meanings = set()
+
     def _doubt_beside_lone_cues(self, statements: list[Statement]) -> None:
-        """A cue on a line of its own may be meant for either neighbour."""
+        """A cue on its own line, or after words that are no diagnosis, may be a neighbour's."""
         for first, second in pairwise(statements):
+            if second.gap <= Gap.COMMA and second.after & _CLOSING:
+                first.doubted |= not self._may_stand(second.part.text)
             if second.gap not in (Gap.ITEM, Gap.FIRST_ITEM):
                 first.doubted |= second.kind == "junk" and self._cues.is_cue(second.part.text)
                 second.doubted |= first.kind == "junk" and self._cues.is_cue(first.part.text)
+
+    def _may_stand(self, text: str) -> bool:
+        shapes = (self._wording.complete, self._wording.vague)
+        return self._matcher.is_name(text) or any(shape.fullmatch(text) for shape in shapes)
 
     def _stands_apart(self, whole: Canonical, span: Span) -> bool:
         """Whether a bracket holds a statement of its own, as in 肺结节(肺癌待排)."""

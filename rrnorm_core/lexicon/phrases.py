@@ -54,7 +54,7 @@ class Phrases:
             if found := self._phrase(place._replace(start=0), head, tuple(clause.modifiers)):
                 phrase, exact = found
                 plain = "site" if exact and places and not clause.unknown else "broader"
-                start = place.start if number else min(place.start, clause.start)
+                start = min(place.start, clause.head.start if number else clause.start)
                 end = max(clause.head.end, clause.placed)
                 yield Rewrite(phrase, start, end, plain if rule == "disease" else rule)
 

@@ -1,7 +1,7 @@
 """Tumour diagnoses that are plain enough to code with no review."""
 
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.lexicon.clauses import Clause, clauses, spell
+from rrnorm_core.lexicon.clauses import Clause, Place, clauses, spell
 from rrnorm_core.lexicon.vocabulary import Vocabulary, folded_rows
 
 _LONGEST_TEXT = 30
@@ -52,8 +52,12 @@ class SureTumours:
             return None
         head = kinds.index("tumour")
         for index, token in enumerate(tokens):
-            placing = index < head and kinds[index] in ("side", "site")
+            # A tissue is the site only where it comes first: 骨转移, but not 乳腺皮肤癌.
+            site = kinds[index] == "site" or (not index and token.word in vocabulary.sites.standard)
+            placing = index < head and (site or kinds[index] == "side")
             if not (index == head or placing or token.word in self._asides):
                 return None
         clause = clauses(text, vocabulary)[0]
+        if not clause.places and (own := vocabulary.tumours[tokens[head].word].site):
+            clause.places.append(Place(own, clause.start, clause.side))
         return clause if len(clause.places) == 1 and kinds.count("side") < 2 else None

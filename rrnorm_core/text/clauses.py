@@ -12,8 +12,8 @@ from rrnorm_core.text.patterns import any_pattern, cells_by_kind
 _HAN = "一-鿿"
 _NUMERALS = "一二三四五六七八九十"
 _MARKER = re.compile(
-    rf"(?P<circled>[①-⑳•●◆■★])|(?<![\d.])(?<![a-z])\(?(?P<number>\d{{1,2}}|[{_NUMERALS}])"
-    r"(?P<mark>\)[.、]?|[.、:,。])?"
+    rf"(?P<circled>[①-⑳•●◆■★])|(?<![\d.])(?<![a-z])[(\[]?(?P<number>\d{{1,2}}|[{_NUMERALS}])"
+    rf"(?P<mark>[)\]][.、]?|[.、:,。]|-(?=[{_HAN}]))?"
 )
 _NUMBERED_NAME = re.compile(r"\d{1,2} ?(?:[型度级期]|-?三体)")
 _COUNTED = re.compile(
@@ -25,7 +25,7 @@ _BOUNDARY = re.compile(r"[ \n,;。:?查因诊]")
 _TYPED_CODE = re.compile(
     r"[(\[]? ?(?:icd-?(?:10)?(?:编码)?[: ]*|(?:疾病|诊断)?编码[: ]*)?"
     r"(?:(?<![a-z0-9])(?:[a-z]\d\d(?:\.[\dx]\d{0,3}(?:x\d{2,3})?|xx?\d\d)(?![\d椎])|m\d{4,6}/\d"
-    r"|(?<![^(\[ :,;+\n])(?!t1[0-2]|b12)[a-z]\d\d(?![^)\] :,;+*\n]))[+*† ]*)+[)\]]?"
+    r"|(?<![^(\[ :,;+\n\-])(?!t1[0-2]|b12)[a-z]\d\d(?![^)\] :,;+*\n]))[+*† ]*)+[)\]]?"
 )
 _PUNCTUATION = re.compile(
     r"(?P<stop>[\n。!|]|(?<![a-z0-9])\.|\.(?![a-z0-9]))|(?P<semicolon>;)|(?P<comma>,)"
@@ -121,10 +121,12 @@ def _is_marker(text: str, match: re.Match[str], number: int, expected: int) -> b
     if not mark:
         counts = _COUNTED.match(text, end) or not re.match(f" ?[{_HAN}]", text[end : end + 2])
         return match["number"].isdigit() and not counts and (follows or (opens and number == 1))
+    if mark == "-":
+        return follows or (opens and number == 1)
     if text[end : end + 1].isdigit():
         return (opens or follows or ")" in mark) and bool(_NUMBERED_NAME.match(text, end))
     if mark == "、" and re.match(
-        f"[{_NUMERALS}][^{_HAN}]|[{_NUMERALS}][度级期型]", text[end : end + 2]
+        f"[{_NUMERALS}][^{_HAN}]|[{_NUMERALS}][度级期型尖]", text[end : end + 2]
     ):
         return False
     return opens or follows or (number == 1 and mark in (".", ")") and end < len(text))
@@ -149,7 +151,7 @@ class ClauseCutter:
         for start, end in opened:
             cuts += [(start, start + 1, Gap.COLON, None), (end - 1, end, Gap.COMMA, None)]
         for start, end, gap in _markers(text):
-            if start not in shielded or (text[start] == "(" and ")" in text[start:end]):
+            if start not in shielded or brackets(text[start:end]):
                 cuts.append((start, end, gap, None))
         cuts += self._heading_cuts(text)
         for match in _PUNCTUATION.finditer(text):

@@ -13,6 +13,7 @@ from rrnorm_core.text.wording import Wording
 _MEANINGS = "negated dismissed uncertain family history resolved query cause present none"
 _BACKWARD = ("after", "end", "named")
 _REACH = 80
+_ADVERBS = 6
 _CARRIED = {"negated", "dismissed", "family", "history"}
 
 
@@ -23,6 +24,7 @@ class Scope:
     part: Canonical
     before: set[str] = field(default_factory=set)
     after: set[str] = field(default_factory=set)
+    """Also holds "all" if the cue says that it is for every member of a list."""
 
 
 class Cues:
@@ -67,7 +69,8 @@ class Cues:
             backward = side in _BACKWARD or self._ends(right)
             if left.text:
                 both = side == "either" and not self._is_diagnosis(right)
-                scopes.append(Scope(left, pending, {meaning} if backward or both else set()))
+                scope = Scope(left, pending)
+                scopes.append(self._closed(scope, meaning, match[0]) if backward or both else scope)
                 pending = self._next(pending, meaning, backward, text[position:])
             elif backward and scopes and not pending - _CARRIED:
                 scopes[-1].after.add(meaning)
@@ -75,7 +78,10 @@ class Cues:
                 pending = pending | {meaning}
             start = position = self._skip_links(text, position)
         rest = self._content(clause[start:]) if start else clause
-        if not scopes or not self._wording.is_blank(rest.text):
+        if (waits := self._wording.pending.search(rest.text)) and waits.start():
+            scope = Scope(trim(rest[: waits.start()]), pending)
+            scopes.append(self._closed(scope, "uncertain", waits[0]))
+        elif not scopes or not self._wording.is_blank(rest.text):
             scopes.append(Scope(rest, pending))
         return scopes
 
@@ -92,6 +98,14 @@ class Cues:
         if scopes[0].part.text or not scopes[0].before:
             return None
         return self._cues[found[-1]][1] if found else "start"
+
+    def _closed(self, scope: Scope, meaning: str, cue: str) -> Scope:
+        """The scope with the cue that follows it, less the 尚 or 均 that leads up to that cue."""
+        part = scope.part
+        adverbs = self._wording.adverbs.search(part.text, max(len(part.text) - _ADVERBS, 1))
+        cut = adverbs.start() if adverbs and not self._is_name(part.text) else len(part.text)
+        every = {"all"} if self._wording.all.search(part.text[cut:] + cue) else set()
+        return Scope(trim(part[:cut]), scope.before, {meaning} | every)
 
     def _skip_links(self, text: str, position: int) -> int:
         """Past 患有 in 父亲患有, but not past 有 in 排除有机磷中毒."""
