@@ -1,6 +1,6 @@
 """Times every feature through each interface, beside its peers, in one run.
 
-python benchmarks/speed.py TEXTS --fast BUNDLE [--full BUNDLE] [--reference SCRIPT] [--only PART ...]
+python benchmarks/speed.py TEXTS --fast BUNDLE [--full BUNDLE] [--reference SCRIPT] [--only PART]
 
 TEXTS is CHIP-CDN's unlabelled test file. SCRIPT prints the mentions a second of the paper's ranker.
 Each part runs in a process of its own, so that no part warms another's caches.

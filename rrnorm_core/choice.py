@@ -65,9 +65,9 @@ class Chooser:
         suspected: Suspected = "exclude",
     ) -> list[list[Result]]:
         """For each text, at least one result, in the order of the text."""
-        reranked = {(m.row, r.segment.offsets) for m in mentions for r in m.readings}
+        reranked = {(m.row, r.segment) for m in mentions for r in m.readings}
         matches = [
-            [m for r in row if (n, r.segment.offsets) not in reranked for m in self._sure(r, {})]
+            [m for r in row if (n, r.segment) not in reranked for m in self._sure(r, {})]
             for n, row in enumerate(readings)
         ]
         rest = [[r for reading in row for r in self._not_diagnosis(reading)] for row in readings]
@@ -149,7 +149,8 @@ class Chooser:
         start, end = _original(mention, option.evidence | sum(_span(c.start, c.end) for c in parts))
         if self.ranker.index.words:
             start, end = _original(mention, _span(0, len(mention.text)))
-        segments = [mention.text[a:b] for a, b in mention.spans if _span(a, b) & option.evidence]
+        spans = zip(mention.readings, mention.spans, strict=True)
+        touched = [reading for reading, span in spans if _span(*span) & option.evidence]
         morphology = self.ranker.index.morphology
         rivals = [
             (other.term, self.calibration.confidence(other.chance))
@@ -159,7 +160,8 @@ class Chooser:
             and morphology[other.term] == morphology[option.term]
         ]
         accept = self.calibration.accept
-        confident = accept is not None and option.chance >= accept
+        doubted = any(reading.doubted for reading in touched)
+        confident = accept is not None and option.chance >= accept and not doubted
         return Match(
             term=option.term,
             method=RANKER,
@@ -168,7 +170,7 @@ class Chooser:
             assertion=mention.assertion,
             start=start,
             end=end,
-            evidence=";".join(segments),
+            evidence=";".join(reading.segment.text for reading in touched),
             alternatives=tuple(rivals[:ALTERNATIVES]),
         )
 
@@ -223,7 +225,7 @@ class Chooser:
 def _without_overruled(mention: Mention, chances: dict[int, float]) -> Mention:
     """Leave to the ranker each sure reading that the labels say is more likely wrong than right."""
     readings = [
-        Reading(reading.segment)
+        Reading(reading.segment, doubted=reading.doubted)
         if chances
         and reading.method in CHECKED
         and any(max(chances.get(t, 0) for t in g) < OVERRULED for g in reading.terms)

@@ -1,4 +1,6 @@
 import json
+from copy import copy
+from dataclasses import replace
 
 import pytest
 
@@ -116,3 +118,19 @@ def test_an_llm_teaches_a_build_and_is_paid_once(small_table, tmp_path):
     assert [server.texts.count(text) for text in ("胃炎", LOCAL_WORD[0]["text"])] == [1, 1]
     _, (mention,), _ = Normalizer.load(tmp_path / "bundle").analyse(["心口火很重"])
     assert any("胃炎" in query.text for query in mention.queries)
+
+
+def test_a_history_term_survives_the_rankers_check_of_its_disease(labelled):
+    (results,) = labelled.normalize(["既往胃癌，已治愈"])
+    assert [result.code[:3] for result in results if result.status == "accepted"] == ["Z85"]
+
+
+def test_the_ranker_accepts_nothing_that_a_neighbouring_denial_may_reach(labelled):
+    trusting = copy(labelled)
+    trusting.calibration = replace(labelled.calibration, accept=0)
+    texts = ["支气管的哮喘", "否认高血压，支气管的哮喘", "说不准支气管的哮喘"]
+    statuses = [
+        [result.status for result in results if result.term == "支气管哮喘"]
+        for results in trusting.normalize(texts)
+    ]
+    assert statuses == [["accepted"], ["review"], ["review"]]

@@ -17,7 +17,7 @@ from rrnorm_core.results import Assertion
 
 SOURCES = ("mention", "segment", "atom", *RULES)
 WHOLE, SEGMENT, ATOM, FIRST_RULE = range(4)
-CHECKED = frozenset({"alias", "modifier", "rule", "shared"})
+CHECKED = frozenset({"alias", "rule"})
 """Sure levels that rest on our conventions, where a hospital's own labels may have others."""
 MOST_QUERIES = 32
 _MOST_SEGMENTS = 8
@@ -89,20 +89,19 @@ def _within_width(reading: Reading) -> Iterator[Reading]:
         return
     if len(segment.text) <= WIDTH:
         yield reading
-    elif reading.terms:
-        yield replace(reading, segment=replace(segment, text=segment.text[:WIDTH]))
-    else:
+    elif not reading.terms:
         size = -(-len(segment.text) // -(-len(segment.text) // WIDTH))
         for at in range(0, len(segment.text), size):
             text, offsets = segment.text[at : at + size], segment.offsets[at : at + size]
             start, end = min(offsets), max(offsets) + 1
-            yield Reading(replace(segment, text=text, offsets=offsets, start=start, end=end))
+            window = replace(segment, text=text, offsets=offsets, start=start, end=end)
+            yield replace(reading, segment=window)
 
 
 def _joined(row: int, readings: list[Reading]) -> Mention:
     segments = [reading.segment for reading in readings]
     ends = list(accumulate(len(segment.text) + 1 for segment in segments))
-    offsets = [at for s in segments for at in (*s.offsets[: len(s.text)], s.offsets[-1])]
+    offsets = [at for s in segments for at in (*s.offsets, s.offsets[-1])]
     return Mention(
         row=row,
         text=";".join(segment.text for segment in segments),
