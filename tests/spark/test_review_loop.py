@@ -15,7 +15,7 @@ from rrnorm_core.termbase.labels import read_labels
 from rrnorm_jobs.cli import main
 
 KNEE, STOMACH, MARKUP = "左膝老化伴游离体", "吃饭不香 \r\n", "=<script>alert(1)</script>"
-DOUBTED, UNTOUCHED = "肺结核待排", "右小腿被门夹了"
+DOUBTED, UNTOUCHED = "肺结核待排", "右膝游离体,天气不好"
 TEXTS = [*[KNEE] * 4, *[STOMACH] * 3, *[MARKUP + "蚊咬"] * 2, UNTOUCHED, DOUBTED, "高血压", None]
 
 
@@ -35,8 +35,8 @@ def test_decisions_settle_rows_outlast_a_bundle_and_can_be_undone(
     warehouse,
     revised_bundle,  # noqa: F811
 ):
-    # The row that stands for KNEE in the sheet is flagged, and the others are not.
-    source = [row(n, text, f"H{n % 2}", doubt=n == 0) for n, text in enumerate(TEXTS)]
+    # One row of KNEE is flagged as suspected, and so is the only row of UNTOUCHED.
+    source = [row(n, text, f"H{n % 2}", doubt=n in (0, 9)) for n, text in enumerate(TEXTS)]
     warehouse.write(source)
     warehouse.config = warehouse.with_source(group="hospital_id", suspected="doubt") | {
         "report": {}
@@ -55,7 +55,9 @@ def test_decisions_settle_rows_outlast_a_bundle_and_can_be_undone(
     counts = [cells[ROWS].value for cells in sheet.review.iter_rows(min_row=2)]
     assert counts[1:] == [3, 2, 1]
     assert sheet.texts(sheet.audit) == ["高血压"]
-    assert "疑似" not in sheet.row(KNEE)[SUGGESTION].value
+    for text in (KNEE, UNTOUCHED):
+        assert "M23.4" in sheet.row(text)[SUGGESTION].value
+        assert "疑似" not in sheet.row(text)[SUGGESTION].value
     [stomach] = [text for text in sheet.texts(sheet.review) if text.startswith("吃饭")]
     sheet.enter(
         {KNEE: "M17.9；M23.4", stomach: "K30", MARKUP + "蚊咬": "无编码", "高血压": "I99.99"}
@@ -141,7 +143,7 @@ def assert_a_build_learns(spark, warehouse, config):
     assert Normalizer.load(out).manifest.summary["labelled_rows"] == 5
 
 
-def test_one_call_adds_codes_to_a_spark_frame(spark, demo_bundle, normalizer):
+def test_one_call_adds_codes_to_a_spark_frame(spark, demo_bundle, normalizer, tmp_path):
     texts = ["高血压,2型糖尿病", None, KNEE, KNEE]
     frame = spark.createDataFrame(list(enumerate(texts)), "code int, `诊断.名称` string")
     coded = rrnorm_jobs.add_codes(frame, demo_bundle, "诊断.名称", prefix="icd_", tasks=1)
@@ -152,3 +154,13 @@ def test_one_call_adds_codes_to_a_spark_frame(spark, demo_bundle, normalizer):
         for number, results in enumerate(normalizer.normalize(texts))
         for index, result in enumerate(results)
     ]
+
+    frame.toDF("visit", "text").coalesce(1).write.parquet(str(tmp_path / "visits"))
+    stream = spark.readStream.schema("visit int, text string").parquet(str(tmp_path / "visits"))
+    writer = rrnorm_jobs.add_codes(stream, demo_bundle).writeStream.trigger(availableNow=True)
+    writer.start(format="memory", queryName="streamed").awaitTermination()
+    assert spark.table("streamed").where("visit = 0").select("code").collect() == [
+        ("I10",),
+        ("E11.9",),
+    ]
+    spark.catalog.dropTempView("streamed")

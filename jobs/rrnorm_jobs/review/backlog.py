@@ -76,6 +76,6 @@ class Backlog:
 
 def _by_text(rows: DataFrame) -> DataFrame:
     """Each text's number of rows, and the key of the row that stands for them."""
-    return rows.groupBy("text").agg(
-        F.count_distinct("key").alias("rows"), F.min("key").alias("key")
-    )
+    # If it can be, that is a row which no `suspected` flag has made uncertain.
+    first = F.min(F.struct(F.col("assertion") == "uncertain", "key"))["key"]
+    return rows.groupBy("text").agg(F.count_distinct("key").alias("rows"), first.alias("key"))
