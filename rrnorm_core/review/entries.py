@@ -68,7 +68,8 @@ def read_entry(
 
 
 def _offers(result: Result) -> list[Pair]:
-    return [Pair(o.code, o.term) for o in (result, *result.alternatives) if o.code and o.term]
+    offers = [(result.code, result.term), *((a.code, a.term) for a in result.alternatives)]
+    return [Pair(code, term) for code, term in offers if code and term]
 
 
 def _parts(given: _Given, together: Sequence[_Given], item: Item) -> list[Result]:

@@ -62,7 +62,7 @@ def run_page(output: Output, config: JobConfig, run: Run) -> str:
     published = output.read("diagnoses").where(run.scope or "true")
     tallies = Tallies.of(published, config.source.group)
     waiting = Backlog(published, config.source.keys).largest(config.report.texts)
-    comparable = (F.col("status") == "succeeded") & F.col("scope").eqNullSafe(run.scope)
+    comparable = (F.col("status") == "succeeded") & F.col("scope").eqNullSafe(F.lit(run.scope))
     runs = (
         output.read("runs")
         .where(comparable & (F.col("run_number") <= run.run_number))
