@@ -77,6 +77,10 @@ def test_a_bundle_loads_in_silence_and_holds_no_pickle(files, built, capfd):
     assert kinds == {"safetensors", "json", "faiss", "npy"}
 
 
+def test_weights_are_as_readable_as_the_rest_of_the_bundle(files, built):
+    assert len({(files / "bundle" / name).stat().st_mode for name in built.files}) == 1
+
+
 def test_a_bundle_does_not_record_where_the_work_was_done(files, built):
     for path in (files / "bundle" / "neural").rglob("*.json"):
         assert str(files) not in path.read_text(encoding="utf-8")

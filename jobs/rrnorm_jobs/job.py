@@ -154,27 +154,30 @@ class _Job:
         try:
             self._stages()
         except BaseException as error:
-            failure = _failure(run, error)
+            # A successor clears the staged files, which is then the real cause of the failure.
+            ousted = self._lease.loss()
+            failure = ousted or _failure(run, error)
             run.status, run.exit_code, run.message = "failed", failure.exit_code, str(failure)
             try:
-                self._finish()
+                self._finish(clear_staging=not ousted)
             except Exception as later:
                 log.warning("Could not record the failure: %s", without_data(later))
+            if ousted:
+                raise ousted from None
             raise
         run.status, run.exit_code = "succeeded", 0
         llm = self._config.llm
         if llm and run.fallbacks > llm.max_fallback_share * run.distinct_texts:
             run.exit_code = FallbackError.exit_code
             run.message = f"Published, but past llm.max_fallback_share.\n{run.summary()}"
-        self._finish()
+        self._finish(clear_staging=True)
         run.report = write_report(self._output, self._config, run)
         if run.exit_code:
             raise FallbackError(run.message)
 
-    def _finish(self) -> None:
+    def _finish(self, clear_staging: bool) -> None:
         try:
-            # Once the lease is lost, the staged files are the next run's.
-            if self._run.status == "succeeded" or self._lease.is_held():
+            if clear_staging:
                 self._output.clear_staging()
         finally:
             self._lease.release()

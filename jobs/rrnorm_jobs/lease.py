@@ -46,16 +46,25 @@ class Lease:
             raise
         threading.Thread(target=self._keep, name="rrnorm lease", daemon=True).start()
 
-    def is_held(self) -> bool:
-        """Whether no other run has started since this one."""
-        newest = self._newest()
-        return newest is not None and newest.run_id == self._run.run_id
+    def loss(self) -> BusyError | None:
+        """The error to report if another run is known to have taken the lease."""
+        try:
+            self._check()
+        except BusyError as error:
+            return error
+        except Exception as error:
+            log.warning("Could not read the lease: %s", without_data(error))
+        return None
 
     def confirm(self) -> None:
         """Raise `BusyError` unless the lease is still this run's, with time left to publish."""
         if (self._run.lease_expires_at or now()) - now() < timedelta(seconds=self._seconds / 2):
             self._renew()
-        if not self.is_held():
+        self._check()
+
+    def _check(self) -> None:
+        newest = self._newest()
+        if newest is None or newest.run_id != self._run.run_id:
             raise BusyError(
                 "This run's lease lapsed and another job took the output, so it published nothing. "
                 "If the run was only slow, raise output.lease_seconds."

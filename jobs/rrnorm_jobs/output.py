@@ -1,6 +1,7 @@
 """The job's tables, under a path or in a catalog schema."""
 
 import re
+import uuid
 from collections.abc import Mapping
 
 from pyspark.errors import AnalysisException
@@ -25,6 +26,8 @@ class Output:
         self.config = config
         self.properties: dict[str, dict[str, str]] = {}
         """The properties of each table that exists."""
+        # A job that has lost its lease must not overwrite what its successor staged.
+        self._staging_id = uuid.uuid4().hex[:8]
 
     def name(self, table: str) -> str:
         """A table as SQL names it."""
@@ -102,11 +105,11 @@ class Output:
         Unlike a cache, this outlives lost executors, and tells the planner the frame's size.
         """
         if not self.config.path:
-            table = self.name(f"{_STAGING}_{name}")
+            table = self.name(f"{_STAGING}_{self._staging_id}_{name}")
             rows.writeTo(table).using("delta").createOrReplace()
             return self.spark.table(table)
         # Plain Parquet costs no commit and leaves no history to vacuum.
-        folder = f"{self.config.path}/{_STAGING}/{name}"
+        folder = f"{self.config.path}/{_STAGING}/{self._staging_id}/{name}"
         rows.write.parquet(folder, mode="overwrite")
         schema = StructType([StructField(field.name, field.dataType) for field in rows.schema])
         return self.spark.read.schema(schema).parquet(folder)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import AttentionInterface, AutoConfig, AutoModel, AutoTokenizer
@@ -148,7 +148,8 @@ class Backbone(nn.Module):
 def save_weights(model: nn.Module, folder: Path) -> None:
     """Write a model's weights in half precision."""
     weights = {name: value.half().contiguous() for name, value in model.state_dict().items()}
-    save_file(weights, folder / "weights.safetensors")
+    # The library's own writer makes a file that only its owner can read, not a cluster's workers.
+    (folder / "weights.safetensors").write_bytes(save(weights))
 
 
 def load_weights(model: nn.Module, folder: Path) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_softmax
-from torch import Tensor
 
 from rrnorm_core.neural.backbone import Tokens
 from rrnorm_core.neural.dense import DenseIndex
@@ -13,7 +12,7 @@ from rrnorm_core.neural.encoder import BAR, FINE, SCALE, Encoder, pool, windows
 from rrnorm_core.neural.listing import TermNotes
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.recall.mentions import FIRST_RULE, Mention
+from rrnorm_core.recall.mentions import Mention
 from rrnorm_core.recall.terms import TermIndex
 
 DEPTH, ADDED = 6, 4
@@ -36,26 +35,19 @@ class DenseRecall:
         self, mentions: Sequence[Mention], candidates: Candidates
     ) -> tuple[Candidates, np.ndarray]:
         """The ranker's candidates, ordered by mention, with those that it missed; and measures."""
-        phrases = [[m.text, *(q.text for q in m.queries if q.source >= 2)] for m in mentions]
-        distinct = list(dict.fromkeys(phrase for own in phrases for phrase in own))
-        tokens = dict(zip(distinct, self.encoder.backbone.tokenize(distinct), strict=True))
-        encoded = self.encoder.states(list(tokens.values()), self.runtime)
-        states = dict(zip(distinct, encoded, strict=True))
-        near = self.dense.nearest([states[mention.text] for mention in mentions], DEPTH)
+        tokens = self.encoder.backbone.tokenize([mention.text for mention in mentions])
+        states = self.encoder.states(tokens, self.runtime)
+        near = self.dense.nearest(states, DEPTH)
         cuts = np.searchsorted(candidates.mention, np.arange(len(mentions) + 1))
         parts, measures = [], []
         for number, mention in enumerate(mentions):
             ranked = candidates[cuts[number] : cuts[number + 1]]
             added = near[number][~np.isin(near[number], ranked.term)][:ADDED]
             terms = np.concatenate([ranked.term, added])
-            vectors = self.dense.vectors(terms).T
-            cosines = pool(states[mention.text], FINE).numpy() @ vectors
+            cosines = pool(states[number], FINE).numpy() @ self.dense.vectors(terms).T
             best = cosines[:, len(ranked) :].argmax(axis=0)
-            found = self._found(number, mention, tokens[mention.text], added, best)
-            parts += [ranked, found]
-            rewritten = [states[q.text] for q in mention.queries if q.source >= FIRST_RULE]
-            atoms = [states[q.text] for q in mention.queries if q.source == 2]
-            measures.append(_measures(cosines, _best(rewritten, vectors), _best(atoms, vectors)))
+            parts += [ranked, self._found(number, mention, tokens[number], added, best)]
+            measures.append(_measures(cosines))
         widened = Candidates.join(parts)
         return widened, self._with_traits(widened, np.concatenate(measures))
 
@@ -93,13 +85,7 @@ class DenseRecall:
         return np.column_stack([ranker, np.maximum(ranker, 0), measures, *traits, *crossed])
 
 
-def _best(phrases: Sequence[Tensor], vectors: np.ndarray) -> np.ndarray:
-    """Each term's best cosine with any of some phrases."""
-    cosines = [pool(states).numpy()[0] @ vectors for states in phrases]
-    return np.max([np.zeros(vectors.shape[1]), *cosines], axis=0)
-
-
-def _measures(cosines: np.ndarray, *others: np.ndarray) -> np.ndarray:
+def _measures(cosines: np.ndarray) -> np.ndarray:
     """From the cosines of a mention's windows, the whole first, with its candidates."""
     logits = SCALE * (cosines - BAR)
     best = logits.max(axis=0)
@@ -115,6 +101,4 @@ def _measures(cosines: np.ndarray, *others: np.ndarray) -> np.ndarray:
         np.exp(shares[0]),
         np.log1p(np.argsort(np.argsort(-best, kind="stable"))),
     ]
-    for other in others:
-        columns += [np.maximum(SCALE * (other - BAR) - best, 0), np.maximum(other - BAR, 0)]
     return np.column_stack(columns)

@@ -20,7 +20,7 @@ class EncoderConfig(Schedule):
 
     backbone: str = "google-bert/bert-base-chinese"
     """A Hugging Face name or folder, of the BERT family."""
-    layers: int = Field(4, ge=1)
+    layers: int = Field(3, ge=1)
     """How many of the backbone's first layers are kept."""
     dimensions: int = Field(256, ge=8)
     loss: Literal["softmax", "triplet"] = "softmax"
@@ -32,21 +32,23 @@ class EncoderConfig(Schedule):
     """Mine them anew with the model before each later epoch; otherwise they stay lexical."""
     atomic_sampling: bool = False
     """Also learn from each atom, with the terms assigned to it."""
-    epochs: int = Field(6, ge=1)
+    epochs: int = Field(4, ge=1)
     batch_size: int = Field(32, ge=1)
     learning_rate: float = Field(1.5e-4, gt=0)
 
 
 class SelectorConfig(Schedule):
-    """The knowledge-guided selector. It starts from the trained encoder's weights."""
+    """The knowledge-guided selector."""
 
+    layers: int = Field(4, ge=1)
+    """How many first layers it takes from the backbone that the encoder names."""
     branches: bool = True
     """Compare diseases, sites and operations in a masked branch each."""
     candidates: int = Field(8, ge=1)
     """The most that it reads with one mention."""
-    epochs: int = Field(3, ge=1)
+    epochs: int = Field(2, ge=1)
     batch_size: int = Field(16, ge=1)
-    learning_rate: float = Field(8e-5, gt=0)
+    learning_rate: float = Field(1e-4, gt=0)
 
 
 class NeuralConfig(Settings):

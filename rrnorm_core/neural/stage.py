@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from rrnorm_core.arrays import Stored
 from rrnorm_core.errors import RrnormError
@@ -17,9 +16,8 @@ from rrnorm_core.neural.listing import Lister, TermNotes, by_mention
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.rank.rivals import rival_measures
 from rrnorm_core.recall.mentions import Mention
-from rrnorm_core.recall.sparse import group_max, ranks
+from rrnorm_core.recall.sparse import ranks
 from rrnorm_core.recall.terms import TermIndex
 
 VECTORS = "terms.faiss"
@@ -69,16 +67,13 @@ class Models:
     def score(
         self, mentions: Sequence[Mention], candidates: Candidates, listed: int, blend: Blender
     ) -> Candidates:
-        """Both rounds. The encoder's decides which candidates are worth the selector's time."""
+        """The encoder's round decides which candidates are worth the selector's time."""
         candidates, measures = self.recall.widen(mentions, candidates)
         candidates = replace(candidates, logit=blend(0, candidates, measures))
-        order = np.lexsort((candidates.term, -candidates.logit, candidates.mention))
-        candidates = candidates[order]
-        columns = [measures[order], rival_measures(candidates, self.recall.index)]
         if self.selector:
-            columns.append(self._selected(self.selector, mentions, candidates, listed))
-        logits = blend(1, candidates, np.hstack(columns))
-        return replace(candidates, logit=logits.astype(np.float32)).best_first()
+            measures = self._selected(self.selector, mentions, candidates, listed)
+            candidates = replace(candidates, logit=blend(1, candidates, measures))
+        return candidates.best_first()
 
     def _selected(
         self, selector: Selector, mentions: Sequence[Mention], candidates: Candidates, most: int
@@ -96,9 +91,7 @@ class Models:
         scores = np.zeros(len(candidates))
         for rows, found in zip(lists, selector.scores(listings, self.recall.runtime), strict=True):
             scores[rows] = found
-        chance = expit(scores) * listed
-        lead = (chance - group_max(owner, chance, len(mentions))[owner]) * listed
-        return np.column_stack([listed, listed * logit, scores, chance, lead])
+        return np.column_stack([listed, listed * logit, scores])
 
 
 @dataclass(frozen=True)

@@ -94,14 +94,15 @@ class NeuralTrainer:
             vectors = saved.vectors(saved.backbone.tokenize(self._names), runtime)
             DenseIndex.of(vectors).save(output / VECTORS)
 
-        return checkpoints.trained(self.work / f"encoder-{self._key}", train)
+        key = checkpoints.key(self._key, self.config.encoder.model_dump())
+        return checkpoints.trained(self.work / f"encoder-{key}", train)
 
     def selector(self, config: SelectorConfig) -> Path:
         """The folder of the trained selector."""
 
         def train(checkpoint: Path, output: Path) -> None:
-            backbone = Encoder.load(self.encoder()).backbone
             torch.manual_seed(self.seed)
+            backbone = Backbone.pretrained(self.config.encoder.backbone, config.layers)
             selector = Selector(backbone, config.branches)
             right, doubtful = self.data.judge(self.candidates)
             usable = self._open(self._taught)[self.candidates.mention] & ~doubtful
@@ -116,7 +117,7 @@ class NeuralTrainer:
             )
             selector.save(output)
 
-        key = checkpoints.key(self._key, config.model_dump())
+        key = checkpoints.key(self._key, self.config.encoder.backbone, config.model_dump())
         return checkpoints.trained(self.work / f"selector-{key}", train)
 
     @cached_property
@@ -135,12 +136,12 @@ class NeuralTrainer:
 
     @cached_property
     def _key(self) -> str:
-        """Changes with the names, labels and settings, but not with the lexicon or the ranker."""
+        """Changes with the names and the labels, but not with the lexicon or the ranker."""
         labels = [self.data.examples[row] for row in self._taught if row < self.data.labelled]
         return checkpoints.key(
             self._names,
             [(example.text, example.terms, example.doubtful) for example in labels],
-            [self.seed, self.config.min_examples, self.config.encoder.model_dump()],
+            [self.seed, self.config.min_examples],
         )
 
     @cached_property
@@ -175,22 +176,18 @@ class NeuralTrainer:
         numbers = np.flatnonzero(chosen)
         mentions = [self.data.mentions[number] for number in numbers]
         owners = np.array([mention.row for mention in mentions])
-        fitted: list[Blend] = []
+        fitted = [Blend(np.zeros(0))] * 2
 
-        def blend(_: int, candidates: Candidates, measures: np.ndarray) -> np.ndarray:
+        def blend(number: int, candidates: Candidates, measures: np.ndarray) -> np.ndarray:
             original = replace(candidates, mention=numbers[candidates.mention])
             right, doubtful = self.data.judge(original)
             row = owners[candidates.mention]
-            found, logits = cross_fit(candidates.logit, measures, right, ~doubtful, row)
-            fitted.append(found)
+            fitted[number], logits = cross_fit(candidates.logit, measures, right, ~doubtful, row)
             return logits
 
         listed = self.config.selector.candidates if self.config.selector else 0
         ranked = self.candidates[chosen[self.candidates.mention]]
         ranked = replace(ranked, mention=np.searchsorted(numbers, ranked.mention))
-        if not mentions:
-            return Blends(Blend(np.zeros(0)), Blend(np.zeros(0)), listed), ranked
-        scored = models.score(mentions, ranked, listed, blend)
-        return Blends(fitted[0], fitted[1], listed), replace(
-            scored, mention=numbers[scored.mention]
-        )
+        scored = models.score(mentions, ranked, listed, blend) if mentions else ranked
+        scored = replace(scored, mention=numbers[scored.mention])
+        return Blends(fitted[0], fitted[1], listed), scored

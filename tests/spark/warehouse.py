@@ -91,7 +91,6 @@ class Warehouse:
             },
             "output": {"path": str(folder / "out")},
             "report": {"enabled": False},
-            "report": {"enabled": False},
         }
 
     def write(self, rows):
