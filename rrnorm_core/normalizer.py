@@ -111,7 +111,7 @@ class Normalizer:
             for text, context, answer in zip(texts, contexts, answers, strict=True)
         ]
         distinct = list(dict.fromkeys(keys))
-        known = {}
+        known: dict[tuple, list[Result]] = {}
         for at in range(0, len(distinct), _BATCH):
             batch = distinct[at : at + _BATCH]
             typed, around, answered = zip(*batch, strict=True)

@@ -70,9 +70,8 @@ class ContextChooser:
         vector = self._names.weigh([self._words.key(context)]).toarray()[0]
         profiles = self._profiles[list(terms)]
         similarity = profiles @ vector / np.sqrt(profiles.power(2) @ np.ones(len(vector)) + 1e-9)
-        return sum(
-            part / max(part.sum(), 1e-9) for part in (similarity, self._rank(terms, context))
-        )
+        parts = (similarity, self._rank(terms, context))
+        return np.sum([part / max(part.sum(), 1e-9) for part in parts], axis=0)
 
     @cached_property
     def _profiles(self) -> csr_matrix:
@@ -114,7 +113,8 @@ class ContextChooser:
 
 def _co_occurrences(groups: Sequence[Sequence[int]], size: int) -> csr_matrix:
     places = [(number, member) for number, group in enumerate(groups) for member in group]
-    has = indicator(*np.array(places, np.int64).reshape(-1, 2).T, (len(groups), size))
+    rows, columns = np.array(places, np.int64).reshape(-1, 2).T
+    has = indicator(rows, columns, (len(groups), size))
     pairs = (has.T @ has).tocsr()
     pairs.data[pairs.indices == row_of(pairs)] = 0
     pairs.eliminate_zeros()

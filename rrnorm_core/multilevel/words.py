@@ -46,7 +46,8 @@ class Replacements:
         """The words, with the longest phrase at each place replaced."""
         if self._first.isdisjoint(words):
             return words
-        replaced, at = [], 0
+        replaced: list[str] = []
+        at = 0
         while at < len(words):
             phrases = (tuple(words[at : at + size]) for size in range(self._longest, 0, -1))
             phrase = next((p for p in phrases if p in self._standard), (words[at],))

@@ -68,6 +68,7 @@ class Lister:
         text, *phrases = (tokens.ids.tolist() for tokens in queries)
         parts = [tokens.ids[:TERM_TOKENS].tolist() for tokens in names]
         typed, implied = _grams([text]), _grams([text, *phrases])
+        marks: list[tuple[int, ...]]
         marks = [(*found, *[False] * (MARKS - 3)) for found in _matched(text, _grams(parts))]
         for place, (term, part) in enumerate(zip(terms, parts, strict=True)):
             group = index.subcategory[term]

@@ -29,7 +29,7 @@ def train_selector(
     most: int,
     run: Run,
 ) -> None:
-    """Run the epochs that the checkpoint lacks. `right` judges the candidates; `most` are listed."""
+    """Run the epochs that the checkpoint lacks, listing at `most` so many candidates."""
 
     def batches(epoch: int, rng: np.random.Generator) -> list[list[np.ndarray]]:
         # Noise in the choice shows each mention with other rivals in each epoch.

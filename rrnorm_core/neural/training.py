@@ -174,7 +174,7 @@ class NeuralTrainer:
     def _blend(self, models: Models, rows: np.ndarray) -> tuple[Blends, Candidates]:
         chosen = self._open(rows)
         numbers = np.flatnonzero(chosen)
-        mentions = [self.data.mentions[number] for number in numbers]
+        mentions = [self.data.mentions[number] for number in numbers.tolist()]
         owners = np.array([mention.row for mention in mentions])
         fitted = [Blend(np.zeros(0))] * 2
 

@@ -177,8 +177,8 @@ def _placement(pairs: Pairs, evidence: np.ndarray) -> Columns:
             edges |= 1 << part.start | 1 << part.end
             if part.kind in kinds:
                 kinds[part.kind] |= (1 << part.end) - (1 << part.start)
-        for reading, (start, end) in zip(mention.readings, mention.spans, strict=True):
-            settled |= (1 << end) - (1 << start) if reading.terms else 0
+        for reading, (first, last) in zip(mention.readings, mention.spans, strict=True):
+            settled |= (1 << last) - (1 << first) if reading.terms else 0
         layouts.append((edges, settled, *kinds.values()))
     edge, settled_at, *kind_at = np.array(layouts, np.uint64)[pairs.mention].T
     span = pairs.queries.span[pairs.query]

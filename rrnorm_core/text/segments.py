@@ -5,7 +5,7 @@ from typing import Literal
 
 from rrnorm_core.results import Assertion
 
-Kind = Literal["diagnosis", "junk", "tcm"]
+Kind = Literal["diagnosis", "junk", "tcm", "unmatched"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,7 +41,7 @@ def calibrate(
         return chooser.calibration, None
     rows = np.array([mention.row for mention in data.mentions])
     chosen = np.isin(rows, held_out) & ~np.array([mention.settled for mention in data.mentions])
-    mentions = [data.mentions[n] for n in np.flatnonzero(chosen)]
+    mentions = [data.mentions[n] for n in np.flatnonzero(chosen).tolist()]
     candidates = candidates[chosen[candidates.mention]]
     right, doubtful = data.judge(candidates)
     golds = sum(len(data.examples[row].terms) for row in np.unique(rows[chosen]))
