@@ -14,11 +14,14 @@ source:
   keys: [hospital_id, diagnosis_id]
   text: diagnosis_text
   carry: [visit_id, visit_date]
-  where: NOT cancelled
+  where: cancelled IS NOT TRUE
   group: hospital_id
 
 output:
   path: hdfs:///warehouse/rrnorm
+
+report:
+  folder: /srv/rrnorm/reports             # on the driver
 
 texts_per_task: 4000                      # a GPU wants larger batches than the default
 

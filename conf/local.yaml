@@ -11,7 +11,7 @@ source:
   text: diagnosis_text
   group: hospital_id               # stop if one hospital's rows suddenly vanish
   # carry: [visit_id, visit_date]  # copied into the output
-  # where: NOT cancelled           # a row that stops matching is deleted from the output
+  # where: cancelled IS NOT TRUE   # a row that stops matching is deleted from the output
   # suspected: is_suspected        # a column that flags the whole row as suspected
   # doctor_code: icd_code          # compared with our codes, never overwritten
 

@@ -27,7 +27,7 @@ from rrnorm_core import BuildConfig, Normalizer, build
 from rrnorm_core.evaluation.evaluation import evaluate
 from rrnorm_core.pages.views import evaluation_page
 from rrnorm_core.termbase.labels import read_labels
-from rrnorm_jobs import compare, gather_labels
+from rrnorm_jobs import compare, gather_labels, history
 
 get = dbutils.widgets.get
 if not (get("termbase") and get("edition") and get("bundle")):
@@ -41,7 +41,9 @@ if not (get("termbase") and get("edition") and get("bundle")):
 
 # COMMAND ----------
 
-sources = {"labels": get("labels"), "table": get("labels_table"), "decisions": get("config")}
+sources = {"labels": get("labels"), "table": get("labels_table")}
+if get("config") and history(get("config"), spark):
+    sources["decisions"] = get("config")
 sources = {name: value for name, value in sources.items() if value}
 with tempfile.TemporaryDirectory() as scratch:
     labels = sources and gather_labels(f"{scratch}/labels.jsonl", spark, **sources, report=print)

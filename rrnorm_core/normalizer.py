@@ -1,7 +1,9 @@
 """The pipeline, over a bundle."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 CONTEXT_LIMIT = 50_000
 """Where a bundle reads contexts, one of this many characters or more makes its text an `error`."""
 _BATCH = 1024
+Analysis = tuple[list[list[Reading]], list[Mention], Candidates]
 
 
 class Normalizer:
@@ -111,12 +114,15 @@ class Normalizer:
             for text, context, answer in zip(texts, contexts, answers, strict=True)
         ]
         distinct = list(dict.fromkeys(keys))
-        known: dict[tuple, list[Result]] = {}
-        for at in range(0, len(distinct), _BATCH):
-            batch = distinct[at : at + _BATCH]
-            typed, around, answered = zip(*batch, strict=True)
-            found = self._batch(typed, around, answered, suspected)
-            known.update(zip(batch, found, strict=True))
+        faults = {key: fault for key in distinct if (fault := _fault(*key[:2]))}
+        readable = [key for key in distinct if key not in faults]
+        chooser = Chooser(
+            self.termbase, self.coder, self.calibration, self.ranker, self._recogniser.dictionary
+        )
+        found = (chooser.results(*analysis, suspected) for analysis in self._analyses(readable))
+        known = dict(zip(readable, chain.from_iterable(found), strict=True))
+        for key, fault in faults.items():
+            known[key] = [Result(edition=self.edition, status="error", reason=fault)]
         return [list(known[key]) for key in keys]
 
     def analyse(
@@ -124,8 +130,28 @@ class Normalizer:
         texts: Sequence[str],
         components: Answers | None = None,
         contexts: "Contexts | None" = None,
-    ) -> tuple[list[list[Reading]], list[Mention], Candidates]:
+    ) -> Analysis:
         """The steps before the choice: readings, the mentions left open, and their candidates."""
+        return self._rescored(self._ranked(texts, contexts, components))
+
+    def _analyses(self, keys: Sequence[tuple]) -> Iterator[Analysis]:
+        """One for each batch. A GPU rescores one batch while the CPU ranks the next."""
+        batches = (keys[at : at + _BATCH] for at in range(0, len(keys), _BATCH))
+        ranked = (self._ranked(*zip(*batch, strict=True)) for batch in batches)
+        if not (self.neural and self.neural.on_gpu):
+            yield from map(self._rescored, ranked)
+            return
+        with ThreadPoolExecutor(1) as device:
+            under_way: list[Future[Analysis]] = []
+            for analysis in ranked:
+                under_way.append(device.submit(self._rescored, analysis))
+                if len(under_way) > 1:
+                    yield under_way.pop(0).result()
+            yield from (last.result() for last in under_way)
+
+    def _ranked(
+        self, texts: Sequence[str], contexts: "Contexts | None", components: Answers | None
+    ) -> Analysis:
         if self.cascade:
             readings = self.cascade.read(texts, contexts)
         else:
@@ -134,8 +160,11 @@ class Normalizer:
         if not mentions:
             return readings, mentions, Candidates.join([])
         mentions = self.decomposer.decompose(mentions, components)
-        candidates = self.ranker.rank(mentions, self._threads)
-        if self.neural:
+        return readings, mentions, self.ranker.rank(mentions, self._threads)
+
+    def _rescored(self, analysis: Analysis) -> Analysis:
+        readings, mentions, candidates = analysis
+        if self.neural and mentions:
             candidates = self.neural.rescore(mentions, candidates)
         return readings, mentions, candidates
 
@@ -150,20 +179,6 @@ class Normalizer:
             settings["atoms"],
             settings["fact_threshold"],
         )
-
-    def _batch(
-        self, texts: Sequence[str], contexts: Sequence[str], answers: Answers, suspected: Suspected
-    ) -> list[list[Result]]:
-        faults = list(map(_fault, texts, contexts))
-        readable = ["" if fault else text for text, fault in zip(texts, faults, strict=True)]
-        chooser = Chooser(
-            self.termbase, self.coder, self.calibration, self.ranker, self._recogniser.dictionary
-        )
-        found = chooser.results(*self.analyse(readable, answers, contexts), suspected)
-        return [
-            [Result(edition=self.edition, status="error", reason=fault)] if fault else results
-            for fault, results in zip(faults, found, strict=True)
-        ]
 
 
 def _fault(text: str, context: str) -> str | None:

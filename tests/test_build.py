@@ -1,13 +1,17 @@
 import json
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from llm_server import LlmServer
 from rrnorm_core import BuildConfig, Normalizer, RrnormError, build
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.multilevel.domains import with_domain
+from rrnorm_core.settings import read_yaml
 from rrnorm_core.termbase.reading import read_termbase
+from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.training import build as building
 from rrnorm_core.training.synthesis import synthesise
 
@@ -134,3 +138,15 @@ def test_the_ranker_accepts_nothing_that_a_neighbouring_denial_may_reach(labelle
         for results in trusting.normalize(texts)
     ]
     assert statuses == [["accepted"], ["review"], ["review"]]
+
+
+def test_the_example_configuration_lists_every_setting_at_its_default():
+    listed = read_yaml(Path(__file__).parents[1] / "conf" / "build.yaml")
+    assert listed == BuildConfig().model_dump(mode="json")
+
+
+def test_a_chosen_setting_beats_the_domains_even_at_the_general_default():
+    english = Termbase("e", ["gout"], [["D1"]])
+    assert not with_domain(BuildConfig(choose=None), english).atoms
+    assert with_domain(BuildConfig(atoms=True), english).atoms
+    assert with_domain(BuildConfig(choose=None), english).choose == 0.5

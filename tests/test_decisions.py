@@ -84,11 +84,11 @@ def test_an_old_sheet_imported_again_overturns_nothing():
     assert in_force(ledger) == ["C50.902"]
 
 
-def test_a_coder_may_change_a_sheet_and_change_it_back():
+def test_an_edited_sheet_counts_and_its_older_copy_then_overturns_nothing():
     ledger = Ledger()
-    for code in ("I10", "C50.902", "I10"):
+    for code, standing in [("I10", "I10"), ("C50.902", "C50.902"), ("I10", "C50.902")]:
         ledger = imported(ledger, decision(code))
-        assert in_force(ledger) == [code]
+        assert in_force(ledger) == [standing]
 
 
 def test_an_undo_restores_the_decision_before_and_can_be_redone():

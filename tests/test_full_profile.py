@@ -70,6 +70,14 @@ def test_a_full_bundle_codes_what_its_labels_taught(full):
     assert [terms(full, text) for text in PHRASES] == [[name] for name in PHRASES.values()]
 
 
+def test_overlapping_the_stages_as_for_a_gpu_keeps_each_texts_results(full, monkeypatch):
+    monkeypatch.setattr("rrnorm_core.normalizer._BATCH", 2)
+    texts = [*TEXTS, "肺炎", None, "高血压"]
+    in_turn = full.normalize(texts)
+    monkeypatch.setattr(type(full.neural), "on_gpu", True)
+    assert full.normalize(texts) == in_turn
+
+
 def test_a_bundle_loads_in_silence_and_holds_no_pickle(files, built, capfd):
     Normalizer.load(files / "bundle")
     assert capfd.readouterr() == ("", "")

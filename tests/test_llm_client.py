@@ -14,6 +14,7 @@ from rrnorm_core.llm import client, gate
 from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.llm.components import recognise
 from rrnorm_core.llm.config import LlmConfig
+from rrnorm_core.llm.failures import FATAL
 from rrnorm_core.llm.masking import mask
 
 MANY = [f"高血压{number}年" for number in range(40)]
@@ -94,7 +95,7 @@ def test_faults_are_survived(faults, failure, requests):
         [found] = ask(server)
     assert (found.failure, found.requests, len(server.requests)) == (failure, requests, requests)
     assert (found.components is None) == (failure is not None)
-    assert not found.fatal
+    assert found.failure not in FATAL
 
 
 @pytest.mark.parametrize("fault", ["stall", "drip"])
@@ -116,7 +117,7 @@ def test_a_server_that_never_finishes_times_out(fault):
 def test_a_fatal_fault_stops_all_calls(fault, failure, requests):
     with LlmServer(faults=always(fault)) as server:
         answers = ask(server, MANY, concurrency=1 if fault == "quota" else None)
-    assert {(a.failure, a.fatal) for a in answers} == {(failure, True)}
+    assert {a.failure for a in answers} == {failure} <= FATAL.keys()
     assert len(server.requests) == requests
 
 

@@ -8,7 +8,7 @@ from coder import ASSERTION, CODER, ENTRY, EVIDENCE, NOTE, RECORD, SUGGESTION, T
 from rrnorm_core import Result, RrnormError
 from rrnorm_core.results import Alternative
 from rrnorm_core.review.items import Item
-from rrnorm_core.review.reading import read_sheet
+from rrnorm_core.review.reading import has_bare_notes, read_sheet, sheet_ids
 from rrnorm_core.review.writing import write_sheet
 
 
@@ -162,3 +162,15 @@ def test_any_text_stays_text_and_comes_back_exactly(tmp_path_factory, normalizer
         assert row[TEXT].data_type == "s"
         row[ENTRY].value = "确认"
     assert list(decided(sheet.save(), normalizer)) == texts
+
+
+def test_an_added_row_belongs_to_its_sheet_and_a_bare_note_is_noticed(export, normalizer):
+    sheet = export()
+    sheet.review.append([None, "肺结核待排", None, None, "A15.0"])
+    sheet.save()
+    [added] = read_sheet(sheet.path, normalizer, "me")
+    assert {added.sheet_id} == sheet_ids(sheet.path)
+    assert not has_bare_notes(sheet.path)
+    sheet.row("胃疼")[NOTE].value = "问医生"
+    sheet.save()
+    assert has_bare_notes(sheet.path)

@@ -12,6 +12,9 @@ source:
 output:
   schema: main.rrnorm
 
+report:
+  folder: /Volumes/main/rrnorm/reports
+
 # llm:
 #   base_url: https://llm.example/v1
 #   model: qwen3

@@ -166,8 +166,9 @@ class _Job:
                 raise ousted from None
             raise
         run.status, run.exit_code = "succeeded", 0
-        llm = self._config.llm
-        if llm and run.fallbacks > llm.max_fallback_share * run.distinct_texts:
+        # One night's new texts are few beside the stored ones, yet an outage must be heard of.
+        share = 1 if "outage" in run.fallback_reasons else run.fallbacks / (run.distinct_texts or 1)
+        if self._config.llm and share > self._config.llm.max_fallback_share:
             run.exit_code = FallbackError.exit_code
             run.message = f"Published, but past llm.max_fallback_share.\n{run.summary()}"
         self._finish(clear_staging=True)

@@ -33,9 +33,7 @@ class Lease:
 
     def take(self) -> None:
         """Record the run as started, or raise `BusyError`."""
-        last = self._newest()
-        if last and last.unexpired and not _died_here(last.run_id):
-            raise _busy(last)
+        last = check_free(self._output)
         self._run.run_number = last.run_number + 1 if last else 1
         _local_folder(self._run.run_id).mkdir(exist_ok=True)
         self._lock.acquire()
@@ -63,7 +61,7 @@ class Lease:
         self._check()
 
     def _check(self) -> None:
-        newest = self._newest()
+        newest = _newest(self._output)
         if newest is None or newest.run_id != self._run.run_id:
             raise BusyError(
                 "This run's lease lapsed and another job took the output, so it published nothing. "
@@ -99,10 +97,10 @@ class Lease:
                 self._output.replace("runs", self._row())
         except Exception:
             self._output.inspect("runs")
-            newest = self._newest()
+            newest = _newest(self._output)
             if not newest or newest.run_number < self._run.run_number:
                 raise
-        newest = self._newest()
+        newest = _newest(self._output)
         if newest and newest.run_id != self._run.run_id:
             raise _busy(newest)
 
@@ -126,15 +124,24 @@ class Lease:
     def _extend(self) -> None:
         self._run.lease_expires_at = now() + timedelta(seconds=self._seconds)
 
-    def _newest(self) -> Row | None:
-        if not self._output.has("runs"):
-            return None
-        unexpired = (F.col("status") == "running") & (F.col("lease_expires_at") > F.lit(now()))
-        runs = self._output.read("runs").orderBy(F.desc("run_number"), "run_id")
-        return runs.select("run_id", "run_number", "host", unexpired.alias("unexpired")).first()
-
     def _row(self) -> DataFrame:
         return literal_rows(self._output.spark, [asdict(self._run)], RUNS_SCHEMA)
+
+
+def check_free(output: Output) -> Row | None:
+    """The newest run, unless it still holds the output: that raises `BusyError`."""
+    last = _newest(output)
+    if last and last.unexpired and not _died_here(last.run_id):
+        raise _busy(last)
+    return last
+
+
+def _newest(output: Output) -> Row | None:
+    if not output.has("runs"):
+        return None
+    unexpired = (F.col("status") == "running") & (F.col("lease_expires_at") > F.lit(now()))
+    runs = output.read("runs").orderBy(F.desc("run_number"), "run_id")
+    return runs.select("run_id", "run_number", "host", unexpired.alias("unexpired")).first()
 
 
 def _local_folder(run_id: str) -> Path:

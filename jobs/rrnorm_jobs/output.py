@@ -15,6 +15,8 @@ from rrnorm_jobs.frames import literal_rows, quoted
 TABLES = ("diagnoses", "rejects", "answers", "results", "decisions", "runs")
 _FORMAT, _VERSION = "rrnorm.format", "1"
 _STAGING = "rrnorm_staging"
+_STATISTICS = "delta.dataSkippingNumIndexedCols"
+"""Statistics would copy texts into Delta's log, where VACUUM does not reach them."""
 _ABSENT = re.compile("NOT_FOUND|DOES_NOT_EXIST|MISSING_DELTA_TABLE|UNSUPPORTED_DATASOURCE")
 
 
@@ -73,8 +75,7 @@ class Output:
         self, table: str, rows: DataFrame, properties: Mapping[str, str] | None = None
     ) -> None:
         """Make a table hold just these rows and columns, in one commit."""
-        # Statistics would copy texts into Delta's log, where VACUUM does not reach them.
-        wanted = {_FORMAT: _VERSION, "delta.dataSkippingNumIndexedCols": "0", **(properties or {})}
+        wanted = {_FORMAT: _VERSION, _STATISTICS: "0", **(properties or {})}
         mapping = "delta.columnMapping.mode"
         was_mapped = self.properties.get(table, {}).get(mapping) == "name"
         if was_mapped or any(re.search(r"[ ,;{}()=\t\n]", name) for name in rows.columns):
@@ -106,7 +107,7 @@ class Output:
         """
         if not self.config.path:
             table = self.name(f"{_STAGING}_{self._staging_id}_{name}")
-            rows.writeTo(table).using("delta").createOrReplace()
+            rows.writeTo(table).using("delta").tableProperty(_STATISTICS, "0").createOrReplace()
             return self.spark.table(table)
         # Plain Parquet costs no commit and leaves no history to vacuum.
         folder = f"{self.config.path}/{_STAGING}/{self._staging_id}/{name}"

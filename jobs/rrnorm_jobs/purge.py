@@ -25,7 +25,7 @@ def purge_texts(output: Output, codings: DataFrame) -> None:
             current = join_with_nulls(output.read(table), codings.select(*key), key, "left_semi")
             output.replace(table, current)
     settings = {
-        # The check protects concurrent writers, which the lease keeps out.
+        # The check protects concurrent writers, and the lease keeps out both jobs and imports.
         "spark.databricks.delta.retentionDurationCheck.enabled": "false",
         # VACUUM lists a folder with this many tasks; the default is 10,000.
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": "4",

@@ -26,6 +26,7 @@ _DEFAULTS = {
     "spark.sql.parquet.int96RebaseModeInWrite": "CORRECTED",
     # Spark logs failed tasks with the rows that caused them. The job reports failures itself.
     "spark.log.level": "WARN" if debugging() else "OFF",
+    "spark.executor.syncLogLevel.enabled": "true",
 }
 # Spark's and Delta's defaults suit a cluster: on one machine they run hundreds of empty tasks.
 _LOCAL_DEFAULTS = {

@@ -4,6 +4,8 @@ import json
 import os
 import re
 from dataclasses import dataclass
+from hashlib import sha256
+from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -25,7 +27,10 @@ _DRIVERS = {
     "oracle": "oracle.jdbc.OracleDriver",
     "sqlserver": "com.microsoft.sqlserver.jdbc.SQLServerDriver",
 }
-_CREDENTIALS = re.compile(r"(?i)[?;&](?:user\w*|password|pwd)=[^;&]*|(?<=[:/])[^:/@]+[:/][^/@]*@")
+_CREDENTIALS = re.compile(
+    r"(?i)[?;&](?:user\w*|\w*(?:password|pwd|token|secret))=(?:\{(?:[^}]|\}\})*\}|[^;&]*)"
+    r"|(?<=[:/])[^:/@]+[:/][^/\s]*@"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,6 @@ class Source:
     """Keys, carried columns, text, context, suspected, doctor_code, and a `fault` or null."""
     layout: Layout
     identity: str
-    """What an output remembers, so that it can refuse another source."""
 
 
 def open_source(spark: SparkSession, config: SourceConfig, scope: str | None) -> Source:
@@ -68,7 +72,7 @@ def open_source(spark: SparkSession, config: SourceConfig, scope: str | None) ->
         _string(config.doctor_code).alias("doctor_code"),
         fault.alias("fault"),
     )
-    return Source(rows, layout, _identity(config))
+    return Source(rows, layout, identity(config))
 
 
 def resolves(table: DataFrame, condition: str) -> bool:
@@ -90,8 +94,15 @@ def _suspected(config: SourceConfig) -> Column:
     return F.coalesce(value.isin([word.lower() for word in config.suspected_values]), F.lit(False))
 
 
-def _identity(config: SourceConfig) -> str:
-    place = [_CREDENTIALS.sub("", config.url or "").split("?")[0], config.path, config.table]
+def identity(config: SourceConfig) -> str:
+    """What an output remembers of its source, so that it can refuse another."""
+    # Passwords change, and a URL can hold secrets in more ways than any pattern knows.
+    server = _CREDENTIALS.sub("", config.url or "").split("?")[0]
+    place = [
+        server and f"jdbc#{sha256(server.encode()).hexdigest()[:8]}",
+        config.path,
+        config.table,
+    ]
     return json.dumps(
         {
             "place": " ".join(filter(None, [*place, " ".join((config.query or "").split())])),
@@ -144,11 +155,17 @@ def _open_csv(spark: SparkSession, path: str, config: SourceConfig) -> DataFrame
         "multiLine": "true",
         **config.options,
     }
-    header = spark.read.options(**options).csv(path).schema
+    whole = spark.read.options(**options).csv(path)
+    header = whole.schema
+    # A file whose columns are in another order must not be misread. Spark can check that, unless
+    # it has renamed a blank or repeated header, by adding the column's number.
+    renamed = any(name.endswith(str(place)) for place, name in enumerate(header.names))
+    files = whole.inputFiles() if renamed else []
+    if any(spark.read.options(**options).csv(unquote(f)).columns != header.names for f in files):
+        raise RrnormError("The source's CSV files do not all have the same header.")
     table = (
         spark.read.schema(StructType([*header, StructField(_MALFORMED, StringType())]))
-        # With enforceSchema, a file whose columns are in another order would be misread.
-        .options(**{"enforceSchema": "false", **options})
+        .options(**{"enforceSchema": str(renamed), **options})
         .csv(path, columnNameOfCorruptRecord=_MALFORMED)
     )
     return table.toDF(*(name.strip('\ufeff" ') for name in table.columns))

@@ -2,7 +2,7 @@
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.lexicon.clauses import Clause, Place, clauses, spell
-from rrnorm_core.lexicon.vocabulary import Vocabulary, folded_rows
+from rrnorm_core.lexicon.vocabulary import Vocabulary, WordFinder, folded_rows
 
 _LONGEST_TEXT = 30
 
@@ -12,6 +12,7 @@ class SureTumours:
 
     def __init__(self, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
+        self._tumours = WordFinder(vocabulary.tumours)
         self._organs: dict[str, list[str]] = {}
         for row in folded_rows(knowledge, "tumour_organs"):
             for tumour in row[0].split("/"):
@@ -20,7 +21,8 @@ class SureTumours:
 
     def read(self, text: str) -> list[tuple[str, ...]]:
         """The spellings of the site's tumour, then of its morphology; none if in any doubt."""
-        if len(text) > _LONGEST_TEXT or not (clause := self._only_clause(text)):
+        may_be = len(text) <= _LONGEST_TEXT and self._tumours.occurrences(text)
+        if not may_be or not (clause := self._only_clause(text)):
             return []
         vocabulary, (place,) = self._vocabulary, clause.places
         word = clause.head.word

@@ -1,12 +1,15 @@
 """The lexicon's words, and where they stand in a text."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import ahocorasick
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
+
+_JOINED = re.compile(r"[A-Za-z](?=[A-Za-z])|[0-9](?=[0-9])")
 
 
 def folded_rows(knowledge: Knowledge, table: str) -> list[list[str]]:
@@ -31,31 +34,27 @@ class WordFinder:
             self._automaton.add_word(word, word)
         self._automaton.make_automaton()
 
-    def every(self, text: str) -> Iterator[Token]:
-        """All occurrences, except those inside a Latin word or a number."""
-        if not len(self._automaton):
-            return
-        for last, word in self._automaton.iter(text):
-            start = last + 1 - len(word)
-            if not (_joined(text, start) or _joined(text, last + 1)):
-                yield Token(start, last + 1, word)
-
     def longest(self, text: str) -> list[Token]:
         """Occurrences that do not overlap: the leftmost wins, then the longest."""
+        # They come in order of their ends, so the last one from each start is its longest.
+        by_start = {found[0]: found for found in self.occurrences(text)}
         tokens, reached = [], 0
-        for token in sorted(self.every(text), key=lambda token: (token.start, -token.end)):
-            if token.start >= reached:
-                tokens.append(token)
-                reached = token.end
+        for start in sorted(by_start):
+            if start >= reached:
+                tokens.append(Token._make(by_start[start]))
+                reached = by_start[start][1]
         return tokens
 
-
-def _joined(text: str, position: int) -> bool:
-    """Whether a position lies within a run of Latin letters or of digits."""
-    if not 0 < position < len(text):
-        return False
-    pair = text[position - 1 : position + 1]
-    return pair.isascii() and (pair.isalpha() or pair.isdigit())
+    def occurrences(self, text: str) -> list[tuple[int, int, str]]:
+        """Start, end and word of each, except those inside a Latin word or a number."""
+        if not len(self._automaton):
+            return []
+        inside = {match.end() for match in _JOINED.finditer(text)}
+        return [
+            (start, last + 1, word)
+            for last, word in self._automaton.iter(text)
+            if (start := last + 1 - len(word)) not in inside and last + 1 not in inside
+        ]
 
 
 class Hierarchy:

@@ -8,7 +8,6 @@ from rrnorm_core.decompose.answers import align
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.llm.batch import ask_all
 from rrnorm_core.llm.client import LlmClient
-from rrnorm_core.llm.failures import FATAL
 from rrnorm_core.llm.masking import mask
 from rrnorm_core.results import TEXT_LIMIT
 
@@ -24,11 +23,6 @@ class Answer:
     failure: str | None
     requests: int
     tokens: int
-
-    @property
-    def fatal(self) -> bool:
-        """Whether the user must mend something; `failures.FATAL` says what."""
-        return self.failure in FATAL
 
 
 def recognise(client: LlmClient, texts: Iterable[str]) -> Iterator[Answer]:

@@ -33,8 +33,9 @@ def with_domain(config: BuildConfig, termbase: Termbase) -> BuildConfig:
         raise RrnormError(f"There is no domain '{domain}'. Choose from: {', '.join(known)}.")
     path = SHIPPED / domain / "defaults.yaml"
     defaults = read_yaml(path) if path.exists() else {}
-    chosen = config.model_dump(exclude_defaults=True) | {"domain": domain}
-    return BuildConfig.parse(_over(chosen, defaults))
+    given = config.model_dump(exclude_unset=True)
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return BuildConfig.parse(_over(chosen | {"domain": domain}, defaults))
 
 
 def _over(chosen: Any, defaults: Any) -> Any:

@@ -109,6 +109,11 @@ class NeuralStage:
         models = Models.load(folder, index, Runtime.choose(device, threads))
         return cls(models, Blends.load(folder / "blends"))
 
+    @property
+    def on_gpu(self) -> bool:
+        """Whether the CPU is free while the models run."""
+        return self.models.recall.runtime.device.type != "cpu"
+
     def rescore(self, mentions: Sequence[Mention], candidates: Candidates) -> Candidates:
         """From the ranker's candidates for one or more mentions; both lists are best first."""
         return self.models.score(mentions, candidates, self.blends.listed, self.blends.logits)

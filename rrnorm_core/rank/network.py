@@ -38,7 +38,8 @@ class Network(Stored):
         """Score pairs."""
         # In double precision, the order of a product's sums, which follows the batch's size,
         # does not show in the result.
-        inputs = (measures.astype(np.float64) - self.mean) * self.scale
+        inputs = np.subtract(measures, self.mean, dtype=np.float64)
+        inputs *= self.scale
         return self._layers(inputs, self._known(details) @ self.detail)[2].astype(np.float32)
 
     def _known(self, details: csr_matrix) -> csr_matrix:
@@ -46,7 +47,8 @@ class Network(Stored):
         return csr_matrix(parts, (details.shape[0], len(self.detail)))
 
     def _layers(self, inputs: np.ndarray, detail: np.ndarray) -> tuple[np.ndarray, ...]:
-        wide = inputs @ self.first + self.first_bias
+        wide = inputs @ self.first
+        wide += self.first_bias
         wide[:, :_DETAIL] += detail
         np.maximum(wide, 0, out=wide)
         narrow = np.maximum(wide @ self.second + self.second_bias, 0)

@@ -17,7 +17,7 @@ _MARK = re.compile(rf"\s*[\[(【]\s*({'|'.join(ASSERTIONS)})\s*[\])】]", re.IGN
 _END = re.compile(rf"{_MARK.pattern}|\s*([;\n|]|##|$)", re.IGNORECASE)
 _BREAK = re.compile(rf"{_MARK.pattern}|[\s,;、|#。]|$", re.IGNORECASE)
 _CONFIRM, _NOTHING = (
-    re.compile(rf"({'|'.join(spellings(key))})(?=\s*([,;、|。\n]|$))", re.IGNORECASE)
+    re.compile(rf"({'|'.join(spellings(key))})(?=[\s,;、|。]|$)", re.IGNORECASE)
     for key in ("confirm", "nothing")
 )
 

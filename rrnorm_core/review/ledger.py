@@ -1,5 +1,6 @@
 """Every decision ever made, and which are in force. Nothing is changed, only added."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -22,15 +23,17 @@ class Ledger:
     def additions(self, decisions: Iterable[Decision]) -> list[Decision]:
         """The rows to append for a sheet's decisions.
 
-        What a sheet has said before is not said again, so importing an old sheet a second time
-        does not overturn what was decided since.
+        What any copy of a sheet has said before is not said again, so importing an old sheet a
+        second time does not overturn what was decided since.
         """
-        said = {(decision.sheet_id, decision.text): decision for decision in self.standing}
+        said = defaultdict(list)
+        for decision in self.standing:
+            said[decision.sheet_id, decision.text].append(decision)
         return [
             replace(decision, batch=self._next_batch)
             for decision in decisions
             if not decision.says_same(self.current.get(decision.text))
-            and not decision.says_same(said.get((decision.sheet_id, decision.text)))
+            and not any(map(decision.says_same, said[decision.sheet_id, decision.text]))
         ]
 
     def undoing(self, chosen: Callable[[Decision], bool], by: str) -> list[Decision]:

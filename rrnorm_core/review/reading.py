@@ -56,7 +56,15 @@ def read_sheet(path: str | Path, normalizer: Normalizer, by: str) -> list[Decisi
     if faults:
         cells = "this cell" if len(faults) == 1 else f"these {len(faults)} cells"
         raise RrnormError("\n".join([f"Nothing was imported. Mend {cells} in {path}:", *faults]))
-    return [decision for decision, _ in decisions.values()]
+    # A row that the coder added belongs to the export that it was added to.
+    export = min(sheet_ids(path), default=None)
+    return [replace(each, sheet_id=each.sheet_id or export) for each, _ in decisions.values()]
+
+
+def has_bare_notes(path: str | Path) -> bool:
+    """Whether a row has a note but no decision, so that an import would not keep the note."""
+    cells = (row.cells for row in _rows(Path(path)))
+    return any(each["note"].strip() and not each["entry"].strip() for each in cells)
 
 
 def sheet_ids(path: str | Path) -> set[str]:

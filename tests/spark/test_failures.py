@@ -23,6 +23,7 @@ def test_a_second_job_is_busy_and_a_job_that_lost_its_lease_publishes_nothing(sp
         answer.wait(300)
 
     warehouse.write(rows_of(TEXTS[:1]))
+    rrnorm_jobs.run(warehouse.config, spark)
     with LlmServer(faults=hold) as server, ThreadPoolExecutor() as pool:
         llm = {"base_url": server.base_url, "model": "test", "timeout_seconds": 300}
         slow = pool.submit(rrnorm_jobs.run, {**warehouse.config, "llm": llm}, spark)
@@ -30,7 +31,9 @@ def test_a_second_job_is_busy_and_a_job_that_lost_its_lease_publishes_nothing(sp
             assert asked.wait(300)
             with pytest.raises(BusyError, match="busy") as refusal:
                 rrnorm_jobs.run(warehouse.config, spark)
-            assert (refusal.value.exit_code, len(warehouse.runs())) == (3, 1)
+            assert (refusal.value.exit_code, len(warehouse.runs())) == (3, 2)
+            with pytest.raises(BusyError, match="busy"):
+                rrnorm_jobs.undo(warehouse.config, spark, batch=1)
             warehouse.table("runs").update({"lease_expires_at": "started_at"})
             successor = rrnorm_jobs.run(warehouse.config, spark)
         finally:

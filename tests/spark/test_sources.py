@@ -5,6 +5,8 @@ from warehouse import TEXTS, row, rows_of
 
 import rrnorm_jobs
 from rrnorm_core import RrnormError
+from rrnorm_jobs.config import JobConfig, SourceConfig
+from rrnorm_jobs.source import identity, open_source
 
 
 def test_a_chinese_excel_csv_goes_to_a_catalog_schema(spark, warehouse):
@@ -47,6 +49,36 @@ def test_a_csv_in_another_encoding_is_not_coded_as_rubbish(spark, warehouse):
     path.write_bytes(b"\xef\xbb\xbf" + content.encode("gb18030"))
     with pytest.raises(RrnormError, match="not valid UTF-8"):
         rrnorm_jobs.run(warehouse.with_source(format="csv", path=path), spark)
+
+
+def test_csv_files_may_have_blank_and_repeated_headers_if_they_agree(spark, warehouse):
+    folder = warehouse.folder / "每日 导出"
+    folder.mkdir()
+    header = ",hospital_id,diagnosis_id,diagnosis_text,note,note,"
+    for day in "12":
+        (folder / f"{day}.csv").write_text(f"{header}\n0,H1,{day},高血压,,,\n", "utf-8")
+    source = JobConfig.of(warehouse.with_source(format="csv", path=folder)).source
+    rows = open_source(spark, source, None).rows.collect()
+    assert [(r.text, r.fault) for r in rows] == [("高血压", None)] * 2
+    (folder / "3.csv").write_text(",diagnosis_id,hospital_id,diagnosis_text,note,note,\n")
+    with pytest.raises(RrnormError, match="same header"):
+        open_source(spark, source, None)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "jdbc:sqlserver://his;databaseName=emr;password={{ab;{}}};trustStorePassword=x",
+        "jdbc:sqlserver://his;accessToken={};databaseName=emr",
+        "jdbc:oracle:thin:scott/ab@{}@//his:1521/emr",
+        "jdbc:postgresql://his/emr?password={}",
+    ],
+)
+def test_an_output_records_no_secret_and_outlasts_a_new_one(url):
+    source = {"format": "jdbc", "table": "emr", "keys": ["id"], "text": "text"}
+    old, new = (identity(SourceConfig(url=url.format(word), **source)) for word in ("s3cr", "n3w"))
+    assert old == new != identity(SourceConfig(url=url.replace("his", "lis"), **source))
+    assert "s3cr" not in old
 
 
 def test_a_delta_source_can_become_a_catalog_table(spark, warehouse, normalizer):

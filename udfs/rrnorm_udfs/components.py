@@ -32,16 +32,16 @@ class AskPartition:
             for batch in batches
             for number, text in zip(batch["number"], batch["text"], strict=True)
         }
-        if not texts:
+        if not (numbers := sorted(texts)):  # The commonest first, in case a cap is reached.
             return
         try:
             with LlmClient(self.config, share=self.share, api_key=self.api_key) as client:
-                answers = list(recognise(client, texts.values()))
+                answers = list(recognise(client, [texts[number] for number in numbers]))
         except RrnormError as error:
             raise worker_error(str(error)) from None
         yield pd.DataFrame(
             {
-                "number": list(texts),
+                "number": numbers,
                 "components": [components_json(answer.components) for answer in answers],
                 "failure": [answer.failure for answer in answers],
                 "requests": [answer.requests for answer in answers],

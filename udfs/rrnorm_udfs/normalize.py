@@ -86,9 +86,19 @@ def normalize_batch(
         place = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
         is_about_text = isinstance(error, ValueError | LookupError | ArithmeticError)
-    if not is_about_text:
+    if not (is_about_text and _works(normalizer)):
         raise worker_error(cause)
     if len(items) == 1:
         return [[Result(edition=normalizer.edition, status="error", reason=cause)]]
     halves = items[: len(items) // 2], items[len(items) // 2 :]
     return [results for half in halves for results in normalize_batch(normalizer, half, suspected)]
+
+
+def _works(normalizer: "Normalizer") -> bool:
+    """Whether an ordinary text gets through, in words that no sure level settles."""
+    names = normalizer.termbase.names
+    try:
+        normalizer.normalize([f"{names[0]}qx{names[-1]}"])
+    except Exception:
+        return False
+    return True

@@ -49,10 +49,12 @@ def build(
     from rrnorm_core.training.build import build as build_bundle
     from rrnorm_core.training.config import BuildConfig
 
-    settings = (BuildConfig.load(config) if config else BuildConfig()).model_dump()
+    settings = (BuildConfig.load(config) if config else BuildConfig()).model_dump(
+        exclude_unset=True
+    )
     for name, value in options.items():
         if value is not None:
-            section = settings["columns"] if name.endswith("_column") else settings
+            section = settings.setdefault("columns", {}) if name.endswith("_column") else settings
             section[name.removesuffix("_column")] = value
     started = time.monotonic()
 

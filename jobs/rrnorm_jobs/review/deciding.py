@@ -13,6 +13,7 @@ from rrnorm_core.review.decisions import Decision
 from rrnorm_core.review.reading import read_sheet, sheet_ids
 from rrnorm_jobs.access import discreet, opened
 from rrnorm_jobs.config import ConfigLike, JobConfig
+from rrnorm_jobs.lease import check_free
 from rrnorm_jobs.review.store import DECISIONS, append, driver_normalizer, read_ledger
 
 _NEXT_RUN = "The next run updates their rows."
@@ -27,12 +28,14 @@ class Imported:
     """Decisions in the sheet that were already recorded."""
     replaced: int
     """Earlier decisions that the added ones override."""
+    overruled: int
+    """Those of `known` that a later decision has overridden."""
 
     def summary(self) -> str:
         """A few lines for a person."""
         if not self.added:
             cause = f"all {self.known:,} are already recorded" if self.known else "it has none"
-            return f"No new decisions in the sheet: {cause}."
+            return f"No new decisions in the sheet: {cause}.{self._overruled}"
         confirmed = sum(decision.confirmed for decision in self.added)
         lines = [
             f"Batch {self.added[0].batch}: {len(self.added):,} decisions ({confirmed:,} confirmed, "
@@ -41,10 +44,16 @@ class Imported:
         if self.replaced:
             lines.append(f"{self.replaced:,} of them replace an earlier decision.")
         if self.known:
-            lines.append(f"{self.known:,} others were already recorded.")
+            lines.append(f"{self.known:,} others were already recorded.{self._overruled}")
         if audited := [decision.confirmed for decision in self.added if decision.audit]:
             lines.append(f"Audit: {sum(audited):,} of {len(audited):,} accepted texts were right.")
         return "\n".join(lines)
+
+    @property
+    def _overruled(self) -> str:
+        if not self.overruled:
+            return ""
+        return f" Later decisions override {self.overruled:,} of those; undo them to go back."
 
 
 @dataclass(frozen=True)
@@ -74,12 +83,14 @@ def import_sheet(
     """
     config = JobConfig.of(config)
     decisions = read_sheet(path, driver_normalizer(config), _who(by))
-    with opened(config, spark, DECISIONS) as output:
+    with opened(config, spark, DECISIONS, "runs") as output:
+        check_free(output)
         ledger = read_ledger(output)
         added = ledger.additions(decisions)
         append(output, added)
     replaced = sum(decision.text in ledger.current for decision in added)
-    return Imported(added, len(decisions) - len(added), replaced)
+    differing = sum(not each.says_same(ledger.current.get(each.text)) for each in decisions)
+    return Imported(added, len(decisions) - len(added), replaced, differing - len(added))
 
 
 @discreet
@@ -99,7 +110,8 @@ def undo(
     if [sheet, batch, text].count(None) != 2:
         raise RrnormError("Say what to undo: one of a sheet, a batch or a text.")
     exports = sheet_ids(sheet) if sheet else set()
-    with opened(JobConfig.of(config), spark, DECISIONS) as output:
+    with opened(JobConfig.of(config), spark, DECISIONS, "runs") as output:
+        check_free(output)
         ledger = read_ledger(output)
         latest = None if text is None else ledger.current.get(text)
         rows = ledger.undoing(

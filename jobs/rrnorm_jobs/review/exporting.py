@@ -13,7 +13,7 @@ from rrnorm_core.results import Result
 from rrnorm_core.review.decisions import Applier
 from rrnorm_core.review.items import Item
 from rrnorm_core.review.ledger import Ledger
-from rrnorm_core.review.reading import read_sheet
+from rrnorm_core.review.reading import has_bare_notes, read_sheet
 from rrnorm_core.review.wording import Language
 from rrnorm_core.review.writing import write_sheet
 from rrnorm_jobs.access import discreet, opened
@@ -97,7 +97,9 @@ def export_sheet(
 
 def _protect(path: Path, normalizer: Normalizer, ledger: Ledger) -> None:
     try:
-        is_spent = not path.exists() or not ledger.additions(read_sheet(path, normalizer, ""))
+        is_spent = not path.exists() or not (
+            ledger.additions(read_sheet(path, normalizer, "")) or has_bare_notes(path)
+        )
     except RrnormError:
         is_spent = False
     if not is_spent:
