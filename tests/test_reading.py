@@ -319,6 +319,30 @@ def test_no_case_gets_a_forbidden_code_from_a_sure_level(reader, termbase):
         assert not [code for code in counted if code.startswith(forbidden)], case["text"]
 
 
+@table("""
+    肺炎待排、痛风 => 肺炎/uncertain 痛风
+    肺炎待排+痛风 => 肺炎/uncertain 痛风
+    肺炎（已排除）、痛风 => 肺炎/negated 痛风
+    肺炎（待排）伴贫血 => 肺炎/uncertain 贫血/uncertain
+    肺炎（待排）痛风 => 肺炎/uncertain 痛风/uncertain
+    痛风、（疑似）肺炎 => 痛风 肺炎/uncertain
+    肺炎（-）、贫血（-）、痛风 => 肺炎/negated 贫血/negated 痛风
+""")
+def test_a_cue_that_ends_an_item_governs_that_item(read, text, expected):
+    assert read(text) == expected
+
+
+@table("""
+    肾衰竭，急性 => 急性肾衰竭
+    糖尿病；1型 => 1型糖尿病
+    肺炎，陈旧性 => ?肺炎,陈旧性
+    痛风，急性 胰腺炎 => 痛风 急性胰腺炎
+    先天性髋脱位（双侧） => 先天性髋脱位，双侧
+""")
+def test_a_qualifier_stays_with_its_diagnosis(read, text, expected):
+    assert read(text) == expected
+
+
 def test_segments_point_into_the_original_text(reader):
     text = "①否\u200d认高血壓　②Ⅱ型糖尿病"
     spans = [text[r.segment.start : r.segment.end] for r in reader.read(text)]

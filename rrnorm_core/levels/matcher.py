@@ -130,10 +130,13 @@ class Matcher:
         return all(limit.cover(self.index.codes(found)) for limit in limits)
 
     def _glossed(self, text: str) -> Found | None:
-        """A bracket that belongs in front, as in 发热(药物性), or that repeats the name."""
+        """An ending that belongs in front, as in 发热(药物性), or that repeats the name."""
+        head, _, tail = text.replace(";", ",").rpartition(",")
+        if head and self._wording.qualifier.fullmatch(tail):
+            return self.match(tail + head) if "," not in head else None
         if not (gloss := _GLOSS.fullmatch(text)):
             return None
-        if found := self._named(gloss[2] + gloss[1]):
+        if found := self._named(gloss[2] + gloss[1]) or self.index.find(f"{gloss[1]},{gloss[2]}"):
             return found
         outer, inner = self.match(gloss[1]), self.match(gloss[2])
         return outer if outer and inner and set(outer.terms[0]) & set(inner.terms[0]) else None

@@ -167,9 +167,11 @@ class Statements:
             last = glued[-1]
             near = clause.gap <= Gap.SEMICOLON and clause.end - last.start < _LONGEST_GLUED
             left, right = _part(whole, last), _part(whole, clause)
+            followed = following is not None and following.gap <= Gap.COLON
             if not self._wording.is_remark(right.text) and (side := self._cues.only_cues(right)):
-                followed = following is not None and following.gap <= Gap.COLON
                 leans = _cue_leans_back(side, clause.gap, followed)
+            elif not followed and self._qualifies(right):
+                leans = not self._cues.only_cues(left) and not self._wording.is_blank(left.text)
             else:
                 leans = near and self._leans(left, right, clause.gap)
             if near and leans:
@@ -177,6 +179,12 @@ class Statements:
             else:
                 glued.append(clause)
         return glued
+
+    def _qualifies(self, part: Canonical) -> bool:
+        """Whether a clause only says what kind the one before is, as in 心肌梗死,陈旧性."""
+        if not self._wording.qualifier.fullmatch(part.text) or self._matcher.is_name(part.text):
+            return False
+        return self._cues.scopes(part)[0].part.text == part.text
 
     def _leans(self, left: Canonical, right: Canonical, gap: Gap) -> bool:
         wording, is_name = self._wording, self._matcher.is_name

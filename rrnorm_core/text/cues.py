@@ -63,12 +63,15 @@ class Cues:
                 continue
             left = self._left(clause[start : match.start() + 1], side)
             right = trim(clause[position : position + _REACH]).text
-            if not self._applies(side, left.text, match[0], right):
+            attached = bool(left.text) and not text[: match.start()].rstrip("([").endswith("、")
+            closes = attached and self._closes_item(side, text[position - 1 :])
+            if not self._applies(side, left.text, match[0], "" if closes else right):
                 position = match.start() + 1
                 continue
-            backward = side in _BACKWARD or self._ends(right)
+            backward = closes or side in _BACKWARD or self._ends(right)
             if left.text:
-                both = side == "either" and not self._is_diagnosis(right)
+                bracketed = attached and text.startswith((")", "]"), position)
+                both = bracketed or (side == "either" and not self._is_diagnosis(right))
                 scope = Scope(left, pending)
                 scopes.append(self._closed(scope, meaning, match[0]) if backward or both else scope)
                 pending = self._next(pending, meaning, backward, text[position:])
@@ -76,6 +79,10 @@ class Cues:
                 scopes[-1].after.add(meaning)
             else:
                 pending = pending | {meaning}
+            if closes:
+                position += text.startswith((")", "]"), position)
+                joint = self._wording.joint.match(text, position)
+                position = joint.end() if joint else position
             start = position = self._skip_links(text, position)
         rest = self._content(clause[start:]) if start else clause
         if (waits := self._wording.pending.search(rest.text)) and waits.start():
@@ -129,6 +136,14 @@ class Cues:
             part = part[1:-1]
         return part[:0] if self._wording.is_aside(part.text) else part
 
+    def _closes_item(self, side: str, rest: str) -> bool:
+        """Whether a cue ends its item, as in 肺癌(待排)、肺炎. `rest` has its last character."""
+        if rest[0] == ")" and side in _BACKWARD:
+            return True
+        if rest[1:2] in (")", "]"):
+            return bool(self._wording.joint.match(rest, 2))
+        return bool(self._wording.joint.match(rest, 1)) and (side == "either" or rest[1] == "、")
+
     def _ends(self, right: str) -> bool:
         """Whether what follows a cue is no diagnosis for it to govern."""
         return right[:1] in "?([" or self._wording.is_aside(right) or self._wording.is_blank(right)
@@ -159,10 +174,10 @@ class Cues:
         """The meanings that hold for the words after a cue."""
         if not backward:
             return {meaning} | (pending & {"family"} if meaning != "present" else set())
-        if self._wording.list.match(rest):
+        if self._wording.list.match(rest.lstrip(")]")):
             return pending & _CARRIED
         if meaning in ("query", "cause"):
             return {"uncertain"}
         # 肺癌可能伴骨转移, 胃癌?(低分化腺癌): what depends on a doubted diagnosis is doubted too.
-        depends = rest[:1] in "([" or self._wording.complication.match(rest)
+        depends = rest[:1] in "([" or self._wording.complication.match(rest.lstrip(")]"))
         return {meaning} - {"history", "resolved"} if rest and depends else set()

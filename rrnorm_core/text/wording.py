@@ -32,6 +32,7 @@ class Wording:
         self.choice = fragment("choice")
         self.leading = fragment("leading")
         self.trailing = fragment("trailing")
+        self.qualifier = fragment("qualifier")
         self.vague = fragment("vague")
         self.siteless = fragment("vague", "siteless")
         self.complete = fragment("complete")
