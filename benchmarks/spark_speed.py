@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +46,12 @@ class Warehouse:
         hospital = F.concat(F.lit("H"), F.col("id") % 20).alias("hospital")
         return rows.join(F.broadcast(names), "rank", "inner").select(hospital, "id", "diagnosis")
 
+    def timed(self, name: str, what: str) -> tuple[float, dict[str, float]]:
+        """A whole run's seconds, with its lease and report, and those of each stage."""
+        started = time.perf_counter()
+        stages = rrnorm_jobs.run(self.config(name), self.spark).stage_seconds
+        return show(what, time.perf_counter() - started, f"s {stages}"), stages
+
     def code(self, name: str, texts: list[str], **more: object) -> rrnorm_jobs.Run:
         """Run the job on one row for each text."""
         self.write(name, self.rows(texts, 0, len(texts)))
@@ -71,10 +78,13 @@ def measure(args: argparse.Namespace, part: str) -> None:
 
 def features(house: Warehouse, texts: list[str], profile: str) -> None:
     """Distinct texts through the job, and the commands round it."""
-    stages = house.code("distinct", texts).stage_seconds
+    house.write("distinct", house.rows(texts, 0, len(texts)))
     what = f"Spark, {profile}: {len(texts):,} texts"
+    whole, stages = house.timed("distinct", f"{what}, the whole run")
     show(f"{what}, the normalize stage", len(texts) / stages["normalize"], "texts/s")
-    show(f"{what}, the whole run", sum(stages.values()), "s")
+    house.write("one", house.rows(texts[:1], 0, 1))
+    fixed, _ = house.timed("one", f"Spark, {profile}: one row, the whole run")
+    show(f"{what}, less that fixed cost", len(texts) / (whole - fixed), "texts/s")
     if profile == "fast":
         spark, config = house.spark, house.config("distinct")
         show("Spark: a run with no change", seconds(rrnorm_jobs.run, config, spark), "s")
@@ -96,17 +106,15 @@ def backfill(house: Warehouse, texts: list[str], count: int) -> None:
     spark, took = house.spark, {}
     for name, rows in (("tenth", count // 10), ("all", count)):
         house.write(name, house.rows(texts, 0, rows))
-        stages = rrnorm_jobs.run(house.config(name), spark).stage_seconds
-        took[name] = show(f"Backfill of {rows:,} rows", sum(stages.values()), f"s {stages}")
+        took[name], stages = house.timed(name, f"Backfill of {rows:,} rows")
         show("  the driver's Python, peak", peak_gb(), "GB")
     copy = spark.read.parquet(str(house.folder / "all")).write.format("delta")
     copied = show("Peer: Delta copy", seconds(copy.save, str(house.folder / "copy")), "s")
     show("Backfill less model time", (took["all"] - stages["normalize"]) / copied, "copies")
     show("Ten times the rows", took["all"] / took["tenth"], "times the time")
     house.write("all", house.rows(texts, count, count // 100), mode="append")
-    stages = rrnorm_jobs.run(house.config("all"), spark).stage_seconds
-    show("The next night, 1% new rows", sum(stages.values()), f"s {stages}")
-    show("  as a share of the backfill", sum(stages.values()) / took["all"], "")
+    night, _ = house.timed("all", "The next night, 1% new rows")
+    show("  as a share of the backfill", night / took["all"], "")
 
 
 def llm(house: Warehouse, texts: list[str]) -> None:

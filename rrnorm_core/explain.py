@@ -160,6 +160,8 @@ class _Contest:
             if accept is not None
             else "no score met the bundle's target precision",
         }
+        if accept is not None and option.chance >= accept:
+            doubts["low_confidence"] = "words beside it may deny, doubt or change it"
         return f"{why}; for review: {doubts.get(result.reason or '', result.reason)}"
 
     def _why_lost(self, option: Option) -> str:

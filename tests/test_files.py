@@ -199,3 +199,9 @@ def test_a_title_is_not_taken_for_the_header(tmp_path):
     path = workbook(tmp_path / "in.xlsx", 数据=[["出院诊断"], ["甲", "乙"], [1, "肺炎"]])
     with pytest.raises(RrnormError, match="no column 'text'"):
         read_texts(path)
+
+
+def test_a_column_number_that_the_file_lacks_is_refused(tmp_path):
+    (tmp_path / "in.csv").write_text("id,text\n1,高血压\n", encoding="utf-8")
+    with pytest.raises(RrnormError, match="9"):
+        read_texts(tmp_path / "in.csv", "9")

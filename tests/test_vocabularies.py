@@ -199,3 +199,9 @@ def test_any_english_text_has_results_within_it_whatever_its_batch(english, rows
 )
 def test_operations(procedures, text, expected):
     assert [(result.code, result.status) for result in code(procedures, text)] == expected
+
+
+@pytest.mark.parametrize("joint", ["+", "术+", "术及", "术、"])
+def test_no_operation_of_a_list_vanishes(procedures, joint):
+    text = f"右侧肾上腺肿物切除{joint}甲状腺肿物切除术"
+    assert [result.code for result in code(procedures, text)] == ["07.2100", "06.3100"]

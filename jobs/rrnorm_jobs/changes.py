@@ -17,14 +17,19 @@ def with_fingerprints(
     rows: DataFrame, codings: DataFrame, layout: Layout, config: JobConfig
 ) -> DataFrame:
     """Each row with its coding, and a hash of all that decides what is published for it."""
-    parts = [F.lit(config.source.doctor_code_level)]
-    coding = ["recipe", "decision", "decomposed_by"]
-    for name in [*layout.names, *TEXT_KEY, "suspected", "doctor_code", *coding]:
-        value = F.to_json(name) if "map<" in layout.types.get(name, "") else F.col(name)
-        # xxhash64 skips nulls, so a value that moved to the next column would go unnoticed.
-        parts += [value, value.isNull()]
-    joined = join_with_nulls(rows, codings, TEXT_KEY, "inner")
-    return joined.withColumn("fingerprint", F.xxhash64(*parts))
+    own = [F.to_json(n) if "map<" in layout.types[n] else F.col(n) for n in layout.names]
+    coding = _hash(*map(F.col, [*TEXT_KEY, "recipe", "decision", "decomposed_by"]))
+    # Hashed once for each text, not for each of its rows.
+    codings = codings.withColumn(
+        "coding", F.xxhash64(coding, F.lit(config.source.doctor_code_level))
+    )
+    fingerprint = _hash(*own, *map(F.col, ["suspected", "doctor_code", "coding"]))
+    return join_with_nulls(rows, codings, TEXT_KEY, "inner").withColumn("fingerprint", fingerprint)
+
+
+def _hash(*values: Column) -> Column:
+    # xxhash64 skips nulls, so a value that moved to the next column would go unnoticed.
+    return F.xxhash64(*values, *(value.isNull() for value in values))
 
 
 def bucket(layout: Layout, run: Run) -> Column:

@@ -111,7 +111,8 @@ class Output:
             return self.spark.table(table)
         # Plain Parquet costs no commit and leaves no history to vacuum.
         folder = f"{self.config.path}/{_STAGING}/{self._staging_id}/{name}"
-        rows.write.parquet(folder, mode="overwrite")
+        # Small row groups let every core read a source that arrived in one piece.
+        rows.write.option("parquet.block.size", 4 << 20).parquet(folder, mode="overwrite")
         schema = StructType([StructField(field.name, field.dataType) for field in rows.schema])
         return self.spark.read.schema(schema).parquet(folder)
 

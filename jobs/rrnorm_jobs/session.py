@@ -31,10 +31,10 @@ _DEFAULTS = {
 # Spark's and Delta's defaults suit a cluster: on one machine they run hundreds of empty tasks.
 _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
     "spark.databricks.delta.snapshotPartitions": "1",
 }
+_LAUNCH = {"spark.driver.memory": "4g", "spark.ui.showConsoleProgress": "false"}
 _gateways: list[Any] = []
 """A JVM that we launched lives only as long as its gateway object."""
 
@@ -67,9 +67,7 @@ def connect_jvm(settings: Mapping[str, str]) -> Any:
                 f"Spark needs Java 17 or later, and none is {'in JAVA_HOME' if home else 'on PATH'}"
                 ". Install it (Debian and Ubuntu: apt install openjdk-17-jre-headless)."
             )
-        conf = SparkConf(loadDefaults=False).setAll(
-            list({"spark.driver.memory": "4g", **settings}.items())
-        )
+        conf = SparkConf(loadDefaults=False).setAll(list({**_LAUNCH, **settings}.items()))
         try:
             _gateways.append(launch_gateway(conf))
         except RuntimeError:

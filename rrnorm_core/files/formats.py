@@ -63,6 +63,8 @@ def _numbered(rows: list[Row], keys: list[str] | None = None, sheet: str = "") -
 def _decode(path: Path, data: bytes) -> str:
     from bs4.dammit import UnicodeDammit
 
+    if not data:
+        return ""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "gb18030"])
     text = decoded.unicode_markup or ""
     is_known = decoded.original_encoding in _ENCODINGS and "\0" not in text[:4]

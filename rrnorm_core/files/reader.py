@@ -27,8 +27,10 @@ class Table:
     def find(self, column: Column) -> int | None:
         """The index of a column, if it is there. Stops if the choice is wrong or ambiguous."""
         found = column.matches(self.header or [])
-        if column.position in self.positions and column.chosen not in self.columns:
-            return self.positions.index(column.position or 0)
+        if column.position is not None and column.chosen not in self.columns:
+            if column.position not in self.positions:
+                raise self.missing(column)
+            return self.positions.index(column.position)
         if len(found) > 1:
             names = " and ".join(repr(self.columns[index]) for index in found)
             raise RrnormError(

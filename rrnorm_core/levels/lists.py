@@ -180,14 +180,17 @@ class Lists:
 
     def _parts_from(self, before: _Slot, slot: _Slot) -> bool:
         """Whether a list can be cut here, even if a sure level explains only one side."""
-        if slot.joint not in ("、", "/") or before.item.borrowed:
+        if not self._wording.parting.fullmatch(slot.joint) or before.item.borrowed:
             return False
         left, right = before.item, slot.item
         if not left.found and not self._wording.complete.fullmatch(left.part.text):
             return False
         if right.found:
             return right.found.method != "shared"
-        return bool(self._wording.separate.match(right.part.text)) and len(right.part.text) > 2
+        stands = self._wording.separate.match(right.part.text) or (
+            slot.joint == "+" and self._wording.complete.fullmatch(right.part.text)
+        )
+        return bool(stands) and len(right.part.text) > 2
 
     def _settle(self, part: Canonical, group: list[_Slot]) -> list[Item]:
         """The items of a group if all are sure, else the group as one item."""

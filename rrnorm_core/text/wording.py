@@ -27,6 +27,7 @@ class Wording:
             return any_pattern((c for kind in kinds for c in fragments.get(kind, ())), template)
 
         self.list = fragment("list")
+        self.parting = fragment("parting")
         self.complication = fragment("with")
         self.joint = fragment("list", "with")
         self.choice = fragment("choice")

@@ -101,7 +101,11 @@ def fit_acceptance(
 
     `judged` pairs each result with whether it is right, from a run that trusted every result.
     """
-    sure = [(r.method or "", right) for r, right in judged if r.method not in (RANKER, *CHECKED)]
+    sure = [
+        (r.method or "", right)
+        for r, right in judged
+        if r.method not in (RANKER, *CHECKED) and r.status != "review"
+    ]
     seen, wrong = Counter(m for m, _ in sure), Counter(m for m, right in sure if not right)
     confidence = {method: round(1 - wrong[method] / (n + 10), 4) for method, n in seen.items()}
 

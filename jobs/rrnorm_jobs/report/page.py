@@ -61,7 +61,8 @@ def run_page(output: Output, config: JobConfig, run: Run) -> str:
     """The report of a run, with the table as it is now."""
     published = output.read("diagnoses").where(run.scope or "true")
     tallies = Tallies.of(published, config.source.group)
-    waiting = Backlog(published, config.source.keys).largest(config.report.texts)
+    # The page shows no runners-up, and they are half the cost of reading the table.
+    waiting = Backlog(published.withColumn("alternatives", F.array())).largest(config.report.texts)
     comparable = (F.col("status") == "succeeded") & F.col("scope").eqNullSafe(F.lit(run.scope))
     runs = (
         output.read("runs")

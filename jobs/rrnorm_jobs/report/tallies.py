@@ -25,22 +25,25 @@ class Tallies:
         """`place` is the group column, `coded` code and term, `bin` a tenth of confidence."""
         is_diagnosis = (F.col("role") == "diagnosis") & F.col("code").isNotNull()
         tenth = F.least(F.floor(F.col("confidence") * BINS), F.lit(BINS - 1))
-        rows = published.select(
+        columns = published.select(
             "status",
             (F.col(quoted(group)) if group else F.lit(None)).cast("string").alias("place"),
             F.when(F.col("confidence").isNotNull(), tenth).alias("bin"),
             "method",
             "reason",
             "decomposed_by",
-            F.when(is_diagnosis, F.struct("code", "term")).alias("coded"),
+            *(F.when(is_diagnosis, F.col(name)).alias(name) for name in ("code", "term")),
         )
+        # Plain columns group far faster than a struct.
+        coded = F.when(F.col("code").isNotNull(), F.struct("code", "term"))
+        rows = columns.groupBy(*columns.columns).agg(F.count("*").alias("n"))
         names = ", ".join(_GROUPINGS)
         which = " ".join(f"WHEN grouping({name}) = 0 THEN '{name}'" for name in _GROUPINGS)
         sets = ", ".join(f"(status, {name})" for name in _GROUPINGS)
         found = published.sparkSession.sql(
             f"SELECT CASE {which} END AS grouped_by, status, {names}, sum(n) AS total "
             f"FROM {{rows}} GROUP BY GROUPING SETS ({sets})",
-            rows=rows.groupBy("status", *_GROUPINGS).agg(F.count("*").alias("n")),
+            rows=rows.withColumn("coded", coded),
         )
         tallies = cls()
         for row in found.collect():

@@ -1,6 +1,5 @@
 """The distinct texts of `diagnoses` that a coder should see."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame, Row, Window
@@ -8,7 +7,6 @@ from pyspark.sql import functions as F
 
 from rrnorm_core.review.decisions import DECISION
 from rrnorm_core.review.items import UNSETTLED, Item, result_from
-from rrnorm_jobs.frames import quoted
 from rrnorm_jobs.layout import RESULT_FIELDS
 
 
@@ -26,13 +24,10 @@ class Selection:
 class Backlog:
     """Chooses items from published rows. Rows are counted as the source has them."""
 
-    def __init__(self, published: DataFrame, keys: Sequence[str]) -> None:
+    def __init__(self, published: DataFrame) -> None:
+        # A fingerprint stands for its source row, and is far cheaper to group than the keys.
         self._rows = published.select(
-            F.struct(*map(quoted, keys)).alias("key"),
-            "text",
-            "result_index",
-            "bundle_id",
-            *RESULT_FIELDS,
+            F.col("fingerprint").alias("key"), "text", "result_index", "bundle_id", *RESULT_FIELDS
         )
         self._unsettled = self._rows.where(F.col("status").isin(*UNSETTLED))
 
@@ -77,5 +72,10 @@ class Backlog:
 def _by_text(rows: DataFrame) -> DataFrame:
     """Each text's number of rows, and the key of the row that stands for them."""
     # If it can be, that is a row which no `suspected` flag has made uncertain.
-    first = F.min(F.struct(F.col("assertion") == "uncertain", "key"))["key"]
-    return rows.groupBy("text").agg(F.count_distinct("key").alias("rows"), first.alias("key"))
+    unflagged = F.min(F.when(F.col("assertion") != "uncertain", F.col("key"))).alias("unflagged")
+    # A source row has each index once, so this needs no count of distinct keys.
+    by_index = rows.groupBy("text", "result_index").agg(
+        F.count("*").alias("rows"), unflagged, F.min("key").alias("key")
+    )
+    first = F.coalesce(F.min("unflagged"), F.min("key"))
+    return by_index.groupBy("text").agg(F.max("rows").alias("rows"), first.alias("key"))

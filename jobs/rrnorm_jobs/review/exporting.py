@@ -78,7 +78,7 @@ def export_sheet(
         if decided := [{"text": t} for t, d in ledger.current.items() if applier.holds(d)]:
             texts = frame_of(output.spark, decided, "text string")
             published = published.join(texts, "text", "left_anti")
-        backlog = Backlog(published, config.source.keys)
+        backlog = Backlog(published)
         waiting = backlog.largest(limit)
         sample = backlog.sample(audit, random.randrange(2**31) if seed is None else seed)
     if (waiting.bundle_ids | sample.bundle_ids) - {normalizer.bundle_id}:
