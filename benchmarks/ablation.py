@@ -26,7 +26,7 @@ from rrnorm_core.decompose.answers import read_answers
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.evaluation.figures import percent
 from rrnorm_core.levels.reader import Reader
-from rrnorm_core.lexicon.lexicon import Lexicon
+from rrnorm_core.multilevel.phrases import lexicon_for
 from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.config import NeuralConfig
 from rrnorm_core.neural.dense import DenseIndex
@@ -76,8 +76,9 @@ class Ablation:
         self.names = [fold(name) for name in termbase.names]
         self.index = TermIndex.build(termbase, term_forms(termbase, knowledge))
         self.recogniser = Recogniser(knowledge)
+        lexicon = lexicon_for(knowledge, self.index)
         self.decomposer = Decomposer(
-            self.recogniser, Lexicon(knowledge), self.index.similarity, True, config.fact_threshold
+            self.recogniser, lexicon, self.index.similarity, True, config.fact_threshold
         )
         reader = Reader.build(termbase, knowledge)
         self.data, self.readings = training_set(inputs, reader, self.decomposer, config, None)
