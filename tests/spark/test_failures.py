@@ -22,8 +22,9 @@ def test_a_second_job_is_busy_and_a_job_that_lost_its_lease_publishes_nothing(sp
         asked.set()
         answer.wait(300)
 
-    warehouse.write(rows_of(TEXTS[:1]))
+    warehouse.write(rows_of(["肺炎"]))
     rrnorm_jobs.run(warehouse.config, spark)
+    warehouse.write(rows_of(TEXTS[:1]))
     with LlmServer(faults=hold) as server, ThreadPoolExecutor() as pool:
         llm = {"base_url": server.base_url, "model": "test", "timeout_seconds": 300}
         slow = pool.submit(rrnorm_jobs.run, {**warehouse.config, "llm": llm}, spark)
