@@ -175,15 +175,17 @@ class Chooser:
         )
 
     def _has_strange_words(self, mention: Mention, option: Option, chosen: list[Option]) -> bool:
-        """Whether the term's segment has a word that no term explains and no table lists.
+        """Whether the term's segment has a word that may be a cue which the tables lack.
 
-        It may be a denial, a doubt or a relative, in words that the cues lack.
+        No term explains it and no table lists it, and it touches the term or looks like a cue.
         """
         nearby = sum(_span(*span) for span in mention.spans if _span(*span) & option.evidence)
         unknown = sum(_span(*span) for span in self.dictionary.unknown(mention.text))
         words = sum(1 << at for at, char in enumerate(mention.text) if char >= "\u4e00")
         strange = nearby & unknown & words & ~_explained(chosen)
-        return bool(strange & strange >> 1)
+        pairs = strange & strange >> 1
+        cues = sum(1 << at for at in self.dictionary.cue_characters(mention.text))
+        return bool((pairs | pairs << 1) & (option.evidence << 1 | option.evidence >> 1 | cues))
 
     def _unexplained(
         self, mention: Mention, offered: list[Option], chosen: list[Option]

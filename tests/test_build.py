@@ -140,6 +140,17 @@ def test_the_ranker_accepts_nothing_that_a_neighbouring_denial_may_reach(labelle
     assert statuses == [["accepted"], ["review"], ["review"]]
 
 
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [("木得重度支气管的哮喘", "review"), ("黑蒙蒙重度支气管的哮喘", "accepted")],
+)
+def test_an_unknown_word_apart_from_a_term_matters_if_it_looks_like_a_cue(labelled, text, status):
+    trusting = copy(labelled)
+    trusting.calibration = replace(labelled.calibration, accept=0)
+    (results,) = trusting.normalize([text])
+    assert [result.status for result in results if result.term == "支气管哮喘"] == [status]
+
+
 def test_the_example_configuration_lists_every_setting_at_its_default():
     listed = read_yaml(Path(__file__).parents[1] / "conf" / "build.yaml")
     assert listed == BuildConfig().model_dump(mode="json")

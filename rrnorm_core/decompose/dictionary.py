@@ -47,6 +47,7 @@ class Dictionary:
             if word:
                 self._words.add_word(word, (len(word), kind, _is_latin(word[0] + word[-1])))
         self._words.make_automaton()
+        self._cue_characters = set("".join(knowledge.words("cue_characters")))
 
     def recognise(self, text: str) -> list[Component]:
         """Components that cover a folded text."""
@@ -57,6 +58,10 @@ class Dictionary:
             position = mark.end()
             components.append(Component(mark.start(), position, "separator"))
         return components + _absorb(self._spans(text, position, len(text)))
+
+    def cue_characters(self, text: str) -> list[int]:
+        """The places of characters that often deny, doubt, date or name a relative."""
+        return [at for at, char in enumerate(text) if char in self._cue_characters]
 
     def unknown(self, text: str) -> list[tuple[int, int]]:
         """The stretches of a folded text that are no clinical word of the tables."""

@@ -63,8 +63,9 @@ class NeuralTrainer:
     def train(self, folder: Path) -> tuple[Candidates, np.ndarray]:
         """Write a bundle's `neural` folder.
 
-        Returns the held-out mentions' candidates, scored out of fold, and the held-out labelled
-        rows.
+        Returns candidates to calibrate on, and the held-out labelled rows. Those rows' candidates
+        have the blend's out-of-fold logits. They are too few for a steady threshold, so the other
+        rows keep the ranker's, which are on the same scale.
         """
         shutil.copytree(self.encoder(), folder / "encoder")
         if self.config.selector:
@@ -77,7 +78,8 @@ class NeuralTrainer:
             Models.load(folder, self.index, self._runtime), held[: max(len(labelled), _BLEND_ROWS)]
         )
         blends.save(folder / "blends")
-        return scored, labelled
+        others = self.candidates[~np.isin(self.candidates.mention, scored.mention)]
+        return Candidates.join([scored, others]).best_first(), labelled
 
     def encoder(self) -> Path:
         """The folder of the trained encoder and its index."""

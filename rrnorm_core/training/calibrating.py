@@ -32,22 +32,22 @@ def calibrate(
     data: TrainingSet,
     readings: Sequence[Sequence[Reading]],
     candidates: Candidates,
-    held_out: np.ndarray,
+    reported: np.ndarray,
     target: float,
     choose: float | None = None,
 ) -> tuple[Calibration, dict[str, Any] | None]:
-    """The calibration from the held-out rows, and the figures that it gives on them."""
-    if len(held_out) < FEWEST_ROWS:
+    """The calibration from all labelled rows, and the figures that it gives on `reported` ones."""
+    if data.labelled < FEWEST_ROWS:
         return chooser.calibration, None
     rows = np.array([mention.row for mention in data.mentions])
-    chosen = np.isin(rows, held_out) & ~np.array([mention.settled for mention in data.mentions])
+    chosen = (rows < data.labelled) & ~np.array([mention.settled for mention in data.mentions])
     mentions = [data.mentions[n] for n in np.flatnonzero(chosen).tolist()]
     candidates = candidates[chosen[candidates.mention]]
     right, doubtful = data.judge(candidates)
     golds = sum(len(data.examples[row].terms) for row in np.unique(rows[chosen]))
     if right.sum() < _FEWEST_ACCEPTED:
         return chooser.calibration, None
-    scale = fit_scale(candidates.logit[~doubtful], right[~doubtful], len(held_out), golds)
+    scale = fit_scale(candidates.logit[~doubtful], right[~doubtful], data.labelled, golds)
     scale = replace(
         scale, choose=choose or scale.choose, last_resort=chooser.calibration.last_resort
     )
@@ -55,12 +55,12 @@ def calibrate(
     names = chooser.termbase.names
 
     def run(calibration: Calibration) -> list[tuple[set[str], list[Result]]]:
-        """Each held-out row's right names, and those of its results that labels can judge."""
+        """Each labelled row's right names, and those of its results that labels can judge."""
         found = replace(chooser, calibration=calibration).results(
             readings[: data.labelled], mentions, candidates
         )
         judged = []
-        for row in held_out:
+        for row in range(data.labelled):
             example = data.examples[row]
             doubtful = {names[term] for term in example.doubtful}
             results = [r for r in found[row] if predicts(r) and r.term not in doubtful]
@@ -71,7 +71,8 @@ def calibrate(
     calibration = fit_acceptance(
         scale, [(r, r.term in gold) for gold, results in trusting for r in results], target
     )
-    final = run(calibration)
+    every = run(calibration)
+    final = [every[row] for row in reported.tolist()]
     accepted = [(gold, [r for r in found if r.status == "accepted"]) for gold, found in final]
     return calibration, {
         name: figures([(gold, {r.term or "" for r in results}) for gold, results in judged])
@@ -124,9 +125,9 @@ def fit_acceptance(
         right = hits + sum(kept)
         precision = right / np.maximum(count + len(kept), 1)
         choices += [(precision[n], right[n], doubt, n) for n in np.flatnonzero(allowed)]
-    # Where labels disagree with the sure levels too often for any choice to meet the target,
-    # the best that can be had stands in for it.
-    goal = min(target, max(precision for precision, *_ in choices) - _SLACK)
+    # Labels often put another name for one that is typed exactly, which the ranker cannot make up
+    # for. So the whole has some slack, from the best that can be had if that is under the target.
+    goal = min(target, max(precision for precision, *_ in choices)) - _SLACK
     *_, doubt, last = max((c for c in choices if c[0] >= goal), key=lambda c: (c[1], -c[2]))
     accept = float(chances[last]) if last else None
     return replace(scale, accept=accept, doubt=doubt, sure=confidence)
