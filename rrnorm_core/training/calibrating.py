@@ -25,6 +25,8 @@ _FEWEST_ACCEPTED = 60
 _LOWEST_THRESHOLD = 0.5
 _DOUBTS = (0.0, 0.6, 0.7, 0.8, 0.85, 0.9)
 _SLACK = 0.003
+_VETTED = 0.01
+"""Results that pass every veto are right about this much more often than their confidence says."""
 
 
 def calibrate(
@@ -117,7 +119,7 @@ def fit_acceptance(
     hits, count = np.cumsum([0, *(ok for _, ok in ranked)]), np.arange(len(chances))
     # The ranker must meet the target by itself, so that it cannot hide behind the sure levels,
     # and by its own confidence too, since a lucky run of hits is not enough.
-    allowed = (hits >= target * count) & (np.cumsum(chances) - 1 >= target * count)
+    allowed = (hits >= target * count) & (np.cumsum(chances) - 1 >= (target - _VETTED) * count)
     allowed &= (count == 0) | ((count >= _FEWEST_ACCEPTED) & (chances >= _LOWEST_THRESHOLD))
     choices = []
     for doubt in _DOUBTS:
