@@ -139,7 +139,7 @@ def main() -> None:
     parser.add_argument("--reference", type=Path)
     parser.add_argument("--rows", type=int, default=5_000_000, help="of the backfill")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.set_defaults(sizes={"fast": 10_000, "full": 3_000})
+    parser.set_defaults(sizes={"fast": 10_000, "full": 2_000})
     args = parser.parse_args()
     print("| What | Measured |\n|---|---|", flush=True)
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:

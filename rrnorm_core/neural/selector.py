@@ -56,7 +56,9 @@ class Branch(nn.Module):
         ids, roles, places = np.array(rows).T
         distinct, repeats = np.unique(ids, return_inverse=True)
         # The main path trains the embeddings; a gradient from here would be a whole table more.
-        states = self.narrow(backbone.embed(distinct).detach())[backbone.tensor(repeats)]
+        narrowed = self.narrow(backbone.embed(distinct).detach())
+        # Plain indexing would sum its gradient in an order that depends on the threads.
+        states = nn.functional.embedding(backbone.tensor(repeats), narrowed)
         states = states + self.role(backbone.tensor(roles))
         states = states + self.place(backbone.tensor(np.minimum(places, _PLACES - 1)))
         query, key, value = self.attention(states).unflatten(1, (3, _HEADS, -1)).unbind(1)
