@@ -77,15 +77,18 @@ def python(args: argparse.Namespace, profile: str) -> None:
     show(f"Python, {profile}: {len(texts):,} texts", len(texts) / whole, "texts/s")
     show(f"Python, {profile}: peak memory", peak_gb(), "GB")
 
-    normalizer = Normalizer.load(bundle)
-    normalizer.normalize([ONE_TEXT])
-    tenth = seconds(normalizer.normalize, texts[::10])
-    show(f"Python, {profile}: ten times the texts", whole / tenth, "times the time")
+    def fresh(some: list[str]) -> float:
+        other = Normalizer.load(bundle)
+        other.normalize([ONE_TEXT])
+        return seconds(other.normalize, some)
+
+    show(f"Python, {profile}: ten times the texts", whole / fresh(texts[::10]), "times the time")
     each = sum(seconds(normalizer.normalize, [text]) for text in texts[1:200:10]) / 20
     show(f"Python, {profile}: one text, warm", 1000 * each, "ms")
     short = ["；".join(texts[at : at + 10]) for at in range(0, large // 10, 10)]
     long = ["；".join(short[at : at + 10])[:1999] for at in range(0, len(short), 10)]
-    ratio = 10 * seconds(normalizer.normalize, long) / seconds(normalizer.normalize, short)
+    # Both hold the same words, so neither may find the other's in a cache.
+    ratio = 10 * fresh(long) / fresh(short)
     show(f"Python, {profile}: ten times the length", ratio, "times the time")
     show(f"Python, {profile}: explain", 1000 * seconds(explain, normalizer, ONE_TEXT), "ms")
     rows = [LabelledText(text, ("高血压",)) for text in texts[: large // 10]]
