@@ -1,7 +1,7 @@
 """Reads a review sheet that coders have filled in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,7 +43,8 @@ def read_sheet(path: str | Path, normalizer: Normalizer, by: str) -> list[Decisi
     codebook = Codebook(normalizer.coder)
     decisions: dict[str, tuple[Decision, str]] = {}
     faults = []
-    for row in _rows(Path(path)):
+    rows = list(_rows(Path(path)))
+    for row in rows:
         try:
             if decision := _decision(row, normalizer, codebook, by):
                 first, place = decisions.setdefault(
@@ -57,7 +58,7 @@ def read_sheet(path: str | Path, normalizer: Normalizer, by: str) -> list[Decisi
         cells = "this cell" if len(faults) == 1 else f"these {len(faults)} cells"
         raise RrnormError("\n".join([f"Nothing was imported. Mend {cells} in {path}:", *faults]))
     # A row that the coder added belongs to the export that it was added to.
-    export = min(sheet_ids(path), default=None)
+    export = min(_exports(rows), default=None)
     return [replace(each, sheet_id=each.sheet_id or export) for each, _ in decisions.values()]
 
 
@@ -69,7 +70,11 @@ def has_bare_notes(path: str | Path) -> bool:
 
 def sheet_ids(path: str | Path) -> set[str]:
     """The exports that a sheet's rows came from."""
-    records = (Record.unpack(row.cells["record"]) for row in _rows(Path(path)))
+    return _exports(_rows(Path(path)))
+
+
+def _exports(rows: Iterable[_Row]) -> set[str]:
+    records = (Record.unpack(row.cells["record"]) for row in rows)
     return {record.sheet_id for record in records if record}
 
 
