@@ -16,7 +16,9 @@ neural:             # used by --profile full
   encoder:
     backbone: sentence-transformers/all-MiniLM-L6-v2
     layers: 6
-    epochs: 3
+    dimensions: 384
+    epochs: 0         # as it is: training it on labels or synonyms gains nothing
+  selector: null
 
 # Tables that extend rrnorm_core/knowledge/en/, such as abbreviations.tsv and generic_names.tsv.
 # knowledge: knowledge/

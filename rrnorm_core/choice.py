@@ -133,6 +133,8 @@ class Chooser:
         anywhere = sum(unsettled)
         free = [o for o in offered if o.term not in settled and o.evidence & anywhere]
         chosen = [option for option in free if option.chance >= self.calibration.choose]
+        if self.ranker.index.words:  # A second term for one phrase needs words of its own.
+            chosen = [o for n, o in enumerate(chosen) if o.evidence & ~_explained(chosen[:n])]
         for segment in unsettled:
             if not any(option.evidence & segment for option in chosen):
                 floor = BEST_GUESS * self.calibration.choose

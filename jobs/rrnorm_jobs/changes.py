@@ -18,17 +18,17 @@ def with_fingerprints(
 ) -> DataFrame:
     """Each row with its coding, and a hash of all that decides what is published for it."""
     own = [F.to_json(n) if "map<" in layout.types[n] else F.col(n) for n in layout.names]
-    coding = _hash(*map(F.col, [*TEXT_KEY, "recipe", "decision", "decomposed_by"]))
+    coding = null_safe_hash(*map(F.col, [*TEXT_KEY, "recipe", "decision", "decomposed_by"]))
     # Hashed once for each text, not for each of its rows.
     codings = codings.withColumn(
         "coding", F.xxhash64(coding, F.lit(config.source.doctor_code_level))
     )
-    fingerprint = _hash(*own, *map(F.col, ["suspected", "doctor_code", "coding"]))
+    fingerprint = null_safe_hash(*own, *map(F.col, ["suspected", "doctor_code", "coding"]))
     return join_with_nulls(rows, codings, TEXT_KEY, "inner").withColumn("fingerprint", fingerprint)
 
 
-def _hash(*values: Column) -> Column:
-    # xxhash64 skips nulls, so a value that moved to the next column would go unnoticed.
+def null_safe_hash(*values: Column) -> Column:
+    """xxhash64 alone skips nulls, so a value that moved to the next column would go unnoticed."""
     return F.xxhash64(*values, *(value.isNull() for value in values))
 
 
@@ -77,13 +77,16 @@ def diagnoses_of(rows: DataFrame, layout: Layout, config: JobConfig, run: Run) -
     if config.source.doctor_code:
         disagrees = doctor_disagrees(config.source.doctor_code_level)
         rows = rows.withColumn("doctor_code_disagrees", disagrees)
+    return results_of(rows, config, run).select(*layout.types)
+
+
+def results_of(rows: DataFrame, config: JobConfig, run: Run) -> DataFrame:
+    """A row for each of the rows' `results`, with the row's `suspected` flag applied."""
     results = rows.select("*", F.posexplode("results").alias("result_index", "result")).withColumns(
         {name: F.col("result")[name] for name in RESULT_FIELDS}
         | {"bundle_id": F.lit(run.bundle_id), "run_id": F.lit(run.run_id)}
     )
-    if config.source.suspected:
-        results = mark_suspected(results, config.suspected)
-    return results.select(*layout.types)
+    return mark_suspected(results, config.suspected) if config.source.suspected else results
 
 
 def differences(wanted: DataFrame, published: DataFrame, layout: Layout) -> DataFrame:
@@ -93,5 +96,5 @@ def differences(wanted: DataFrame, published: DataFrame, layout: Layout) -> Data
     return (
         wanted.join(old, key, "full_outer")
         .where(~F.col("fingerprint").eqNullSafe(F.col("old_fingerprint")))
-        .select(*layout.types)
+        .select(*layout.types, "old_fingerprint")
     )

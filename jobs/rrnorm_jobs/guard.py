@@ -4,6 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from rrnorm_core.errors import RrnormError
+from rrnorm_jobs.census import group_of
 from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.errors import ShrunkError
 from rrnorm_jobs.frames import count_if, quoted
@@ -24,7 +25,7 @@ def check_size(
     if group not in published.columns:
         group = None
     before = published.where(F.col("result_index") == 0).select(
-        (F.col(quoted(group)) if group else F.lit(None)).cast("string").alias("group"),
+        group_of(F.col(quoted(group)) if group else None),
         F.lit(1).alias("before"),
         F.lit(0).alias("after"),
     )

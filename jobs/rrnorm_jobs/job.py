@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.utils import is_remote
 
@@ -14,6 +14,7 @@ from rrnorm_core.bundle import read_manifest
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_jobs import guard
 from rrnorm_jobs.answers import with_components
+from rrnorm_jobs.census import counted_results, take_census, without
 from rrnorm_jobs.codings import TEXT_KEY, code_texts
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.errors import FailedError, FallbackError, debugging, without_data
@@ -152,7 +153,7 @@ class _Job:
         run = self._run
         self._lease.take()
         try:
-            self._stages()
+            results = self._stages()
         except BaseException as error:
             # A successor clears the staged files, which is then the real cause of the failure.
             ousted = self._lease.loss()
@@ -171,8 +172,10 @@ class _Job:
         if self._config.llm and share > self._config.llm.max_fallback_share:
             run.exit_code = FallbackError.exit_code
             run.message = f"Published, but past llm.max_fallback_share.\n{run.summary()}"
-        self._finish(clear_staging=True)
-        run.report = write_report(self._output, self._config, run)
+        try:
+            run.report = write_report(self._output, self._config, run, results)
+        finally:
+            self._finish(clear_staging=True)
         if run.exit_code:
             raise FallbackError(run.message)
 
@@ -183,15 +186,16 @@ class _Job:
         finally:
             self._lease.release()
 
-    def _stages(self) -> None:
+    def _stages(self) -> DataFrame:
+        """Returns the counted results of the rows that are now published."""
         output, config, run, publisher = self._output, self._config, self._run, self._publisher
+        layout = self._source.layout
         with run.stage("read"):
             # The previous holder may have published between the first look and the lease.
             output.inspect(*TABLES)
             publisher.check(self._choices.adopt_source)
             staged = output.stage("source", self._source.rows)
             census = self._take_census(staged)
-            self._check_size(census)
         with run.stage("decompose"):
             texts = census.groupBy(*TEXT_KEY).agg(F.sum("rows").alias("rows"))
             texts = with_components(output, config.llm, run, texts)
@@ -200,23 +204,22 @@ class _Job:
         with run.stage("compare"):
             plan = publisher.plan(staged, codings)
             if plan.duplicates is not None:
-                lost = plan.duplicates.select(self._group(), F.lit(-1).alias("rows"))
-                self._check_size(census.select("group", "rows").unionByName(lost))
+                census = without(census, take_census(plan.duplicates, layout.group))
+            if output.has("diagnoses") and not (plan.only_adds or self._choices.allow_shrink):
+                guard.check_size(census, publisher.published(), layout, config.source)
         with run.stage("publish"):
             publisher.publish(staged, plan, self._lease.confirm)
+            results = counted_results(census, codings, config, run)
+            publisher.count(results)
         if self._choices.purge:
             with run.stage("purge"):
                 self._lease.confirm()
                 purge_texts(output, codings)
-
-    def _group(self) -> Column:
-        group = self._source.layout.group
-        return (F.col(group) if group else F.lit(None)).cast("string").alias("group")
+        return results
 
     def _take_census(self, staged: DataFrame) -> DataFrame:
-        """How many usable rows each group has of each text: small, since texts repeat."""
-        counts = staged.groupBy(self._group(), *TEXT_KEY, "fault").agg(F.count("*").alias("rows"))
-        census = self._output.stage("census", counts)
+        """The census of the usable rows."""
+        census = self._output.stage("census", take_census(staged, self._source.layout.group))
         faulty = F.col("fault").isNotNull()
         [(self._run.rows_read, self._run.rows_rejected)] = census.agg(
             count_if(F.lit(True), F.col("rows")), count_if(faulty, F.col("rows"))
@@ -224,8 +227,3 @@ class _Job:
         if self._config.source.format == "csv":
             guard.check_encoding(census, self._config.source)
         return census.where(~faulty)
-
-    def _check_size(self, census: DataFrame) -> None:
-        if self._output.has("diagnoses") and not self._choices.allow_shrink:
-            published = self._publisher.published()
-            guard.check_size(census, published, self._source.layout, self._config.source)

@@ -25,6 +25,8 @@ class Plan:
     """The whole table, or else the differences; None if there are none."""
     duplicates: DataFrame | None
     """Rows rejected for their key, if there are any."""
+    only_adds: bool = False
+    """Whether every published row stays as it is."""
 
 
 class Publisher:
@@ -75,7 +77,7 @@ class Publisher:
             "buckets", changes.changed_buckets(fingerprinted, table.where("in_scope"), bucket)
         )
         if buckets.isEmpty():
-            return Plan(None, None)
+            return Plan(None, None, only_adds=True)
         changed = bucket == F.col("bucket")
         rows = stage("rows", rows.join(buckets, changed, "left_semi"))
         table = table.join(buckets, changed, "left_semi")
@@ -105,10 +107,13 @@ class Publisher:
         if old is None:
             return Plan(wanted, duplicates)
         differences = stage("differences", changes.differences(wanted, old, layout))
-        [(run.results_written, run.results_deleted)] = differences.agg(
-            F.count("fingerprint"), count_if(F.col("fingerprint").isNull())
+        [(run.results_written, run.results_deleted, replaced)] = differences.agg(
+            F.count("fingerprint"),
+            count_if(F.col("fingerprint").isNull()),
+            F.count("old_fingerprint"),
         ).collect()
-        return Plan(differences if run.results_written + run.results_deleted else None, duplicates)
+        changed = run.results_written + run.results_deleted
+        return Plan(differences if changed else None, duplicates, only_adds=not replaced)
 
     def publish(self, staged: DataFrame, plan: Plan, confirm_lease: Callable[[], None]) -> None:
         """Write the rejects and then the diagnoses."""
@@ -124,7 +129,6 @@ class Publisher:
             }
             table = self._layout.with_users_names(plan.diagnoses)
             self._output.replace("diagnoses", table, properties)
-        self._count()
 
     def _merge(self, differences: DataFrame) -> None:
         layout, scope = self._layout, self._run.scope
@@ -162,10 +166,11 @@ class Publisher:
         output.replace("rejects", rejects)
         return True
 
-    def _count(self) -> None:
-        run = self._run
-        totals = self.published().groupBy("status")
-        counts = totals.agg(F.count("*"), count_if(F.col("result_index") == 0)).collect()
+    def count(self, results: DataFrame) -> None:
+        """Record in the run what the table now holds, from its census."""
+        run, first = self._run, F.col("result_index") == 0
+        totals = results.groupBy("status")
+        counts = totals.agg(F.sum("rows"), count_if(first, F.col("rows"))).collect()
         run.status_counts = {status: results for status, results, _ in counts}
         run.rows_coded = sum(rows for _, _, rows in counts)
         if not self._merges:

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.lexicon.actions import Actions
 from rrnorm_core.lexicon.patterns import Patterns
 from rrnorm_core.lexicon.phrases import Phrases
 from rrnorm_core.lexicon.rewrite import RULES, Names, Rewrite
@@ -38,6 +39,7 @@ class Lexicon:
         self._synonym_finder = WordFinder(self._synonyms)
         self._patterns = Patterns(knowledge)
         self._phrases = Phrases(self.vocabulary, self._names)
+        self._actions = Actions(knowledge, self.vocabulary, self._names)
         self._sure = SureTumours(knowledge, self.vocabulary)
 
     def rewrite(self, folded: str) -> list[Rewrite]:
@@ -47,6 +49,7 @@ class Lexicon:
             *map(self._by_alias, aliases),
             *self._by_pattern(folded),
             *self._phrases.rewrite(folded, aliases),
+            *self._actions.rewrite(folded),
         ]
         wholes = [rewrite for rewrite in rewrites if rewrite.rule in ("alias", "tumour")]
         owners = {at: whole for whole in wholes for at in range(whole.start, whole.end)}

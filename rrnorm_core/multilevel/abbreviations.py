@@ -6,7 +6,10 @@ Letters are aligned as Schwartz and Hearst (2003) describe, from the end of the 
 import re
 from collections.abc import Container
 
-_DEFINITION = re.compile(r"[(\[] ?([^\W_][\w/-]{1,11}(?: [A-Z\d]{1,3})?) ?[)\];,]")
+_DEFINITION = re.compile(
+    r"[(\[](?:[^();]{1,60};(?= [A-Z][A-Z\d-]{2,9}\)))? ?"  # (Krabbe disease; GLD)
+    r"([^\W_][\w/-]{1,11}(?: [A-Z\d]{1,3})?(?= ?[)\];,])|[A-Z]{3,9}(?= (?:type|\()))"
+)
 _GLOSS = re.compile(r"\b([A-Z][A-Z\d-]{1,9}) \( ?([^(),;]{6,100}?) ?[),;]")
 _STOP = re.compile(r"[.;:,(\[] |[(\[。；：，]")
 _WORD = re.compile(r"[^\s/-]+")

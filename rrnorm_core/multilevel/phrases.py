@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import cast
 
@@ -41,6 +42,7 @@ class PhraseReader:
 
     def __init__(self, termbase: Termbase, knowledge: Knowledge) -> None:
         self._termbase, self._words = termbase, Words(knowledge)
+        self._context_key = lru_cache(maxsize=64)(self._words.key)
         self._placeholder = any_pattern(knowledge.words("placeholders"), r"(?i){}\W*")
         self._cues = [
             (cast(Assertion, assertion), any_pattern(cells, "(?i){}"))
@@ -60,9 +62,8 @@ class PhraseReader:
         # Modified words have no places of their own, so they are spread over the phrase.
         last = max(len(key) - 1, 1)
         offsets = tuple(start + n * (end - start - 1) // last for n in range(len(key)))
-        return [
-            Reading(Segment(key, offsets, start, end, assertion, "diagnosis" if key else "junk"))
-        ]
+        segment = Segment(key, offsets, start, end, assertion, "diagnosis" if key else "junk")
+        return [Reading(replace(segment, context=self._context_key(context or "")))]
 
     @cached_property
     def _names(self) -> set[str]:

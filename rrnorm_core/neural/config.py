@@ -32,7 +32,8 @@ class EncoderConfig(Schedule):
     """Mine them anew with the model before each later epoch; otherwise they stay lexical."""
     atomic_sampling: bool = False
     """Also learn from each atom, with the terms assigned to it."""
-    epochs: int = Field(4, ge=1)
+    epochs: int = Field(4, ge=0)
+    """With 0, the backbone is used as it is, which suits one that was trained to compare texts."""
     batch_size: int = Field(32, ge=1)
     learning_rate: float = Field(1.5e-4, gt=0)
 
@@ -61,3 +62,8 @@ class NeuralConfig(Settings):
     """The build's synthetic examples fill the labelled ones up to this number."""
     device: str | None = None
     """Where to train, such as `cpu` or `cuda:1`. By default, on a GPU if there is one."""
+
+    @property
+    def learns(self) -> bool:
+        """Whether any model sees labels, so that some must be kept back to judge it."""
+        return bool(self.encoder.epochs or self.selector)

@@ -32,12 +32,16 @@ class DenseIndex:
         """The vectors of some terms."""
         return self.index.reconstruct_batch(terms)
 
+    def search(self, vectors: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
+        """The cosines and places of each vector's nearest, best first."""
+        return self.index.search(vectors, min(depth, len(self)))
+
     def nearest(
         self, states: Sequence[Tensor], depth: int, shapes: Shapes = COARSE
     ) -> list[np.ndarray]:
         """For each text's states, the `depth` terms nearest to each window, best first."""
         pooled = [pool(part, shapes) for part in states]
-        scores, terms = self.index.search(torch.cat(pooled).numpy(), min(depth, len(self)))
+        scores, terms = self.search(torch.cat(pooled).numpy(), depth)
         cuts = np.cumsum([len(part) for part in pooled])[:-1]
         found = []
         for score, term in zip(np.split(scores, cuts), np.split(terms, cuts), strict=True):

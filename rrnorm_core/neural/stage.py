@@ -15,6 +15,7 @@ from rrnorm_core.neural.encoder import Encoder
 from rrnorm_core.neural.listing import Lister, TermNotes, by_mention
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
+from rrnorm_core.neural.synonyms import SynonymRecall
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.recall.mentions import Mention
 from rrnorm_core.recall.sparse import ranks
@@ -53,16 +54,17 @@ class Models:
         """Read a bundle's `neural` folder."""
         encoder = Encoder.load(folder / "encoder")
         dense = DenseIndex.load(folder / "encoder" / VECTORS)
-        if len(dense) != len(index):
+        if len(dense) != (names := len(index.forms if index.words else index)):
             raise RrnormError(
-                f"The bundle has {len(index):,} terms but {len(dense):,} vectors. Build it again."
+                f"The bundle has {names:,} names but {len(dense):,} vectors. Build it again."
             )
         runtime.serve(encoder)
         selector = Selector.load(folder / "selector") if (folder / "selector").exists() else None
         if selector:
             runtime.serve(selector)
         notes = TermNotes.load(folder / "notes")
-        return cls(DenseRecall(encoder, dense, index, notes, runtime), selector)
+        recall = SynonymRecall if index.words else DenseRecall
+        return cls(recall(encoder, dense, index, notes, runtime), selector)
 
     def score(
         self, mentions: Sequence[Mention], candidates: Candidates, listed: int, blend: Blender

@@ -72,7 +72,8 @@ class NeuralTrainer:
             shutil.copytree(self.selector(self.config.selector), folder / "selector")
         self._notes.save(folder / "notes")
         self.report("Blending the scores")
-        held = np.flatnonzero([is_held_out(example) for example in self.data.examples])
+        unseen = [is_held_out(e) or not self.config.learns for e in self.data.examples]
+        held = np.flatnonzero(unseen)
         labelled = held[held < self.data.labelled]
         blends, scored = self._blend(
             Models.load(folder, self.index, self._runtime), held[: max(len(labelled), _BLEND_ROWS)]
@@ -83,6 +84,7 @@ class NeuralTrainer:
 
     def encoder(self) -> Path:
         """The folder of the trained encoder and its index."""
+        indexed = self.index.forms if self.index.words else self._names
 
         def train(checkpoint: Path, output: Path) -> None:
             config, runtime = self.config.encoder, self._runtime
@@ -93,10 +95,11 @@ class NeuralTrainer:
             # The saved weights are rounded, and the index must agree with those.
             saved = Encoder.load(output)
             runtime.serve(saved)
-            vectors = saved.vectors(saved.backbone.tokenize(self._names), runtime)
+            vectors = saved.vectors(saved.backbone.tokenize(indexed), runtime)
             DenseIndex.of(vectors).save(output / VECTORS)
 
-        key = checkpoints.key(self._key, self.config.encoder.model_dump())
+        synonyms = [indexed] if self.index.words else []
+        key = checkpoints.key(self._key, self.config.encoder.model_dump(), *synonyms)
         return checkpoints.trained(self.work / f"encoder-{key}", train)
 
     def selector(self, config: SelectorConfig) -> Path:

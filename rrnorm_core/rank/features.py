@@ -12,6 +12,7 @@ from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.overlap import single
 from rrnorm_core.rank.pairs import Pairs, sure_terms
 from rrnorm_core.recall import positions
+from rrnorm_core.recall.habits import Habits
 from rrnorm_core.recall.memory import SHARPNESS, Memory
 from rrnorm_core.recall.mentions import ATOM, FIRST_RULE, SOURCES
 from rrnorm_core.recall.sparse import COLUMNS, group_max, row_of, values_at
@@ -43,11 +44,14 @@ def describe(pairs: Pairs, index: TermIndex, memory: Memory) -> Features:
     columns = [
         *_similarities(pairs, index),
         *shared.coverage(),
+        *shared.surprises(memory.habits),
         *_placement(pairs, evidence),
         *_remembered(pairs, index, memory),
         *index.form_traits[pairs.form].T,
         *index.term_traits[pairs.term].T,
     ]
+    if pairs.surroundings:
+        columns += pairs.surroundings.measures(pairs.mention, pairs.term, index)
     logit = np.zeros(len(pairs), np.float32)
     candidates = Candidates(pairs.mention, pairs.term, logit, pairs.slot, evidence)
     return Features(candidates, np.array(columns, np.float32).T, shared.details())
@@ -147,6 +151,23 @@ class _Shared:
         yield np.bincount(row, unearned, len(pairs)) / self._sum(characters)
         yield np.sqrt(group_max(row, unearned, len(pairs)))
         yield 1 - group_max(row, 1 - earned, len(pairs))
+
+    def surprises(self, habits: Habits) -> Columns:
+        """How unusual the differences between the form and the query are, in the labels."""
+        pairs, left = self._pairs, self._leftover
+        added = habits.adding[pairs.grams.indices] * (self._entry == 0)
+        dropped, row, alone = habits.dropping[left.indices], row_of(left), single(left)
+        for own, other in ((self._single, alone), (~self._single, ~alone)):
+            yield np.log1p(self._sum(added * own))
+            yield self._max(added * own)
+            yield np.log1p(np.bincount(row, dropped * other, len(pairs)))
+            yield group_max(row, dropped * other, len(pairs))
+        marks = habits.hallmarks[pairs.term]
+        row = row_of(marks)
+        lacking = marks.data * (pairs.stock.find(pairs.mention[row], marks.indices) == 0)
+        yield group_max(row, lacking, len(pairs))
+        yield np.bincount(row, lacking, len(pairs)) / (np.bincount(row, marks.data, len(pairs)) + 1)
+        yield group_max(row, marks.data - lacking, len(pairs))
 
     def details(self) -> csr_matrix:
         """See `Features.details`."""

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.rank.overlap import Stock
+from rrnorm_core.recall.context import Surroundings
 from rrnorm_core.recall.memory import Memory, Recollection
 from rrnorm_core.recall.queries import Queries
 from rrnorm_core.recall.sparse import ranks, spread
@@ -21,6 +22,7 @@ class Pairs:
     queries: Queries
     stock: Stock
     recollection: Recollection
+    surroundings: Surroundings | None
     mention: np.ndarray
     term: np.ndarray
     form: np.ndarray
@@ -33,10 +35,13 @@ class Pairs:
 
     @classmethod
     def recall(cls, queries: Queries, index: TermIndex, memory: Memory) -> "Pairs":
-        """Pool what the indexes, the memory and the sure levels propose."""
+        """Pool what the indexes, the memory, the contexts and the sure levels propose."""
         recollection = memory.recollect(queries)
         mention, form = index.recall(queries)
-        owner, term = np.concatenate([memory.recall(queries, recollection), sure_terms(queries)], 1)
+        surroundings = Surroundings.of(queries.mentions, index) if index.words else None
+        proposals = [np.stack(memory.recall(queries, recollection)), sure_terms(queries)]
+        proposals += [surroundings.recall()] if surroundings else []
+        owner, term = np.concatenate(proposals, 1)
         forms = np.minimum(np.diff(index.first_form)[term], _REMEMBERED_FORMS)
         proposal, place = spread(forms)
         mention = np.concatenate([mention, owner[proposal]])
@@ -57,6 +62,7 @@ class Pairs:
             queries=queries,
             stock=stock,
             recollection=recollection,
+            surroundings=surroundings,
             mention=mention[best],
             term=index.term[form[best]],
             form=form[best],

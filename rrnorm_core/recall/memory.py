@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.arrays import Stored
+from rrnorm_core.recall.habits import Habits
 from rrnorm_core.recall.lexical import LexicalIndex, top_products
 from rrnorm_core.recall.queries import Queries
 from rrnorm_core.recall.sparse import (
@@ -54,6 +55,7 @@ class Memory(Stored):
     gram_terms: csr_matrix
     gram_categories: csr_matrix
     gram_characters: csr_matrix
+    habits: Habits
     term_counts: np.ndarray
     category_counts: np.ndarray
 
@@ -78,6 +80,7 @@ class Memory(Stored):
             gram_terms=_shares(grams, terms, doubt=1, keep=12).power(SHARPNESS),
             gram_categories=_shares(grams, categories, doubt=1, keep=12).power(SHARPNESS),
             gram_characters=_shares(grams, supplied, doubt=2, keep=16).power(SHARPNESS),
+            habits=Habits.fit([lesson.text for lesson in wholes], terms, index),
             term_counts=np.bincount(terms.indices, minlength=len(index)),
             category_counts=np.bincount(categories.indices, minlength=to_category.shape[1]),
         )

@@ -1,15 +1,17 @@
 """The termbase, indexed for recall and described for the ranker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.arrays import Stored
+from rrnorm_core.lexicon.vocabulary import WordFinder
 from rrnorm_core.recall.lexical import LexicalIndex, gram_weights
 from rrnorm_core.recall.queries import Queries
-from rrnorm_core.recall.sparse import CHARACTERS, COLUMNS, Grams, row_of, spread
+from rrnorm_core.recall.sparse import CHARACTERS, COLUMNS, Grams, revalued, row_of, spread
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
 
@@ -107,6 +109,25 @@ class TermIndex(Stored):
         grams = Grams.of(phrases, words=self.words).matrix()
         best = self.nearest.search(grams, 1) @ np.ones(len(self.forms), np.float32)
         return best / np.sqrt(grams @ self.weight)
+
+    def names_in(self, text: str) -> Iterator[tuple[str, int]]:
+        """Each occurrence of a form in a text, with each term that has the form."""
+        finder, terms = self._by_form
+        return ((form, term) for _, _, form in finder.occurrences(text) for term in terms[form])
+
+    @cached_property
+    def form_words(self) -> csr_matrix:
+        """Form by word: the word's share of the form's weight."""
+        words = self.grams[:, :CHARACTERS]
+        weight = self.weight[:CHARACTERS]
+        return revalued(words, weight[words.indices] / (words @ weight)[row_of(words)])
+
+    @cached_property
+    def _by_form(self) -> tuple[WordFinder, dict[str, list[int]]]:
+        terms: dict[str, list[int]] = {}
+        for form, term in zip(self.forms, self.term.tolist(), strict=True):
+            terms.setdefault(form, []).append(term)
+        return WordFinder(terms), terms
 
 
 def _numbered(groups: list[str]) -> np.ndarray:

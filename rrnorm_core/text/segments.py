@@ -20,3 +20,5 @@ class Segment:
     end: int
     assertion: Assertion = "present"
     kind: Kind = "diagnosis"
+    context: str = ""
+    """For a vocabulary in words: the modified words of the document around it."""

@@ -1,6 +1,7 @@
 """Fits the ranker. Every model is scored, and every statistic is read, out of fold."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -59,6 +60,11 @@ class TrainingSet:
         owners = [self.examples[m.row].context or m.text for m in self.mentions]
         return np.array([fold_of(owner) for owner in owners], np.int64)
 
+    def repeats(self) -> np.ndarray:
+        """How many mentions have each one's text. Together they teach no more than one would."""
+        counts = Counter(mention.text for mention in self.mentions)
+        return np.array([counts[mention.text] for mention in self.mentions], np.float32)
+
     def judge(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """Which candidates are right, and which are too doubtful to learn from."""
         rows = np.array([mention.row for mention in self.mentions], np.int64)
@@ -78,6 +84,7 @@ def fit_ranker(
     right, doubtful = data.judge(features.candidates)
     real = features.candidates.mention < len(data.pieces)
     weight = (np.where(real, 1, SYNTHETIC_WEIGHT if data.labelled else 1) * ~doubtful).astype("f4")
+    weight /= data.repeats()[features.candidates.mention]
     fold = data.folds()[features.candidates.mention] % MODEL_FOLDS
 
     report("Training the first ranker")

@@ -8,6 +8,7 @@ from datetime import UTC
 from pathlib import Path
 from typing import Any
 
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from rrnorm_core.errors import RrnormError
@@ -28,7 +29,7 @@ _STATUSES = ("accepted", "review", "no_match", "excluded", "not_diagnosis", "err
 _RUNS, _CODES_PER_CHAPTER, _REASONS = 30, 3, 8
 
 
-def write_report(output: Output, config: JobConfig, run: Run) -> str | None:
+def write_report(output: Output, config: JobConfig, run: Run, results: DataFrame) -> str | None:
     """Write a published run's report and return its path. A failure here does not fail the run."""
     if not config.report.enabled:
         return None
@@ -39,7 +40,7 @@ def write_report(output: Output, config: JobConfig, run: Run) -> str | None:
         return None
     path = folder.expanduser() / f"{run.run_id}.html"
     try:
-        save(path, run_page(output, config, run))
+        save(path, run_page(output, config, run, results))
     except Exception as error:
         if debugging():
             raise
@@ -57,20 +58,14 @@ def last_run(output: Output) -> Run:
     return Run(**{each.name: row[each.name] for each in fields(Run) if each.name in row.asDict()})
 
 
-def run_page(output: Output, config: JobConfig, run: Run) -> str:
-    """The report of a run, with the table as it is now."""
-    published = output.read("diagnoses").where(run.scope or "true")
-    tallies = Tallies.of(published, config.source.group)
+def run_page(output: Output, config: JobConfig, run: Run, results: DataFrame) -> str:
+    """The report of a run, from the counted results in its scope."""
+    tallies = Tallies.of(results)
     # The page shows no runners-up, and they are half the cost of reading the table.
-    waiting = Backlog(published.withColumn("alternatives", F.array())).largest(config.report.texts)
+    waiting = Backlog(results.withColumn("alternatives", F.array())).largest(config.report.texts)
     comparable = (F.col("status") == "succeeded") & F.col("scope").eqNullSafe(F.lit(run.scope))
-    runs = (
-        output.read("runs")
-        .where(comparable & (F.col("run_number") <= run.run_number))
-        .orderBy(F.desc("run_number"))
-        .limit(_RUNS)
-        .collect()[::-1]
-    )
+    earlier = output.read("runs").where(comparable & (F.col("run_number") < run.run_number))
+    runs: list[Any] = [*earlier.orderBy(F.desc("run_number")).take(_RUNS - 1)[::-1], run]
     places, bins = tallies.counts["place"], tallies.counts["bin"]
     groups = [_entry("(none)" if name is None else name, places[name]) for name in places]
     return render(

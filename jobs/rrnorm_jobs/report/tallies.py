@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from rrnorm_jobs.frames import quoted
-
 BINS = 10
 _GROUPINGS = ("place", "bin", "method", "reason", "decomposed_by", "coded")
 
@@ -21,26 +19,27 @@ class Tallies:
     )
 
     @classmethod
-    def of(cls, published: DataFrame, group: str | None) -> "Tallies":
-        """`place` is the group column, `coded` code and term, `bin` a tenth of confidence."""
+    def of(cls, results: DataFrame) -> "Tallies":
+        """From counted results. `coded` is code and term, and `bin` a tenth of confidence."""
         is_diagnosis = (F.col("role") == "diagnosis") & F.col("code").isNotNull()
         tenth = F.least(F.floor(F.col("confidence") * BINS), F.lit(BINS - 1))
-        columns = published.select(
+        columns = results.select(
             "status",
-            (F.col(quoted(group)) if group else F.lit(None)).cast("string").alias("place"),
+            F.col("group").alias("place"),
             F.when(F.col("confidence").isNotNull(), tenth).alias("bin"),
             "method",
             "reason",
             "decomposed_by",
             *(F.when(is_diagnosis, F.col(name)).alias(name) for name in ("code", "term")),
+            "rows",
         )
         # Plain columns group far faster than a struct.
         coded = F.when(F.col("code").isNotNull(), F.struct("code", "term"))
-        rows = columns.groupBy(*columns.columns).agg(F.count("*").alias("n"))
+        rows = columns.groupBy(*columns.columns[:-1]).agg(F.sum("rows").alias("n"))
         names = ", ".join(_GROUPINGS)
         which = " ".join(f"WHEN grouping({name}) = 0 THEN '{name}'" for name in _GROUPINGS)
         sets = ", ".join(f"(status, {name})" for name in _GROUPINGS)
-        found = published.sparkSession.sql(
+        found = results.sparkSession.sql(
             f"SELECT CASE {which} END AS grouped_by, status, {names}, sum(n) AS total "
             f"FROM {{rows}} GROUP BY GROUPING SETS ({sets})",
             rows=rows.withColumn("coded", coded),

@@ -22,13 +22,13 @@ class Selection:
 
 
 class Backlog:
-    """Chooses items from published rows. Rows are counted as the source has them."""
+    """Chooses items from counted results. Rows are counted as the source has them."""
 
-    def __init__(self, published: DataFrame) -> None:
-        # A fingerprint stands for its source row, and is far cheaper to group than the keys.
-        self._rows = published.select(
-            F.col("fingerprint").alias("key"), "text", "result_index", "bundle_id", *RESULT_FIELDS
-        )
+    def __init__(self, results: DataFrame) -> None:
+        # A fingerprint stands for its source rows, and is far cheaper to group than the keys.
+        key = F.col("fingerprint").alias("key")
+        columns = ["text", "result_index", "bundle_id", *RESULT_FIELDS]
+        self._rows = results.select(key, "rows", *columns)
         self._unsettled = self._rows.where(F.col("status").isin(*UNSETTLED))
 
     def largest(self, limit: int) -> Selection:
@@ -57,7 +57,7 @@ class Backlog:
             # The first is fetched in any case, for the totals that it carries.
             .where(F.col("place") <= max(limit, 1))
         )
-        found = self._rows.join(F.broadcast(chosen), "key", "inner").drop("key").collect()
+        found = self._rows.drop("rows").join(F.broadcast(chosen), "key", "inner").collect()
         by_place: dict[int, list[Row]] = {}
         for row in sorted(found, key=lambda row: (row.place, row.result_index)):
             by_place.setdefault(row.place, []).append(row)
@@ -75,7 +75,7 @@ def _by_text(rows: DataFrame) -> DataFrame:
     unflagged = F.min(F.when(F.col("assertion") != "uncertain", F.col("key"))).alias("unflagged")
     # A source row has each index once, so this needs no count of distinct keys.
     by_index = rows.groupBy("text", "result_index").agg(
-        F.count("*").alias("rows"), unflagged, F.min("key").alias("key")
+        F.sum("rows").alias("rows"), unflagged, F.min("key").alias("key")
     )
     first = F.coalesce(F.min("unflagged"), F.min("key"))
     return by_index.groupBy("text").agg(F.max("rows").alias("rows"), first.alias("key"))

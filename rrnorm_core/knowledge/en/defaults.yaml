@@ -19,4 +19,6 @@ neural:
   encoder:
     backbone: sentence-transformers/all-MiniLM-L6-v2
     layers: 6
-    epochs: 3
+    dimensions: 384
+    epochs: 0         # as it is: training it on labels or synonyms gains nothing
+  selector: null

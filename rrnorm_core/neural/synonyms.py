@@ -1,0 +1,55 @@
+"""Dense recall for vocabularies in words: a whole phrase against every synonym of every term."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rrnorm_core.neural.closeness import UNRANKED, DenseRecall
+from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.recall import positions
+from rrnorm_core.recall.mentions import Mention
+from rrnorm_core.recall.sparse import spread
+
+_DEPTH, _ADDED = 24, 6
+"""Forms recalled for a phrase, and the most terms of theirs that join its candidates."""
+
+
+@dataclass(frozen=True)
+class SynonymRecall(DenseRecall):
+    """Its index has a vector for each form. Windows would only find the shortest synonyms."""
+
+    def widen(
+        self, mentions: Sequence[Mention], candidates: Candidates
+    ) -> tuple[Candidates, np.ndarray]:
+        """The ranker's candidates, ordered by mention, with those that it missed; and measures."""
+        tokens = self.encoder.backbone.tokenize([mention.text for mention in mentions])
+        vectors = self.encoder.vectors(tokens, self.runtime)
+        near = self.index.term[self.dense.search(vectors, _DEPTH)[1]]
+        cuts = np.searchsorted(candidates.mention, np.arange(len(mentions) + 1))
+        parts, measures = [], []
+        for number, mention in enumerate(mentions):
+            ranked = candidates[cuts[number] : cuts[number + 1]]
+            nearest = np.array([*dict.fromkeys(near[number].tolist())][:_ADDED])
+            added = nearest[~np.isin(nearest, ranked.term)]
+            first = np.zeros(len(added), np.int64)
+            found = Candidates(
+                mention=first + number,
+                term=added,
+                logit=np.full(len(added), UNRANKED, np.float32),
+                query=first,
+                evidence=positions.span(first, first + len(mention.text)),
+            )
+            parts.append(Candidates.join([ranked, found]))
+            measures.append(self._measures(vectors[number], parts[-1]))
+        return Candidates.join(parts), np.concatenate(measures)
+
+    def _measures(self, vector: np.ndarray, own: Candidates) -> np.ndarray:
+        """The ranker's view, and the cosines with a term's best, own and average form."""
+        sizes = np.diff(self.index.first_form)[own.term]
+        starts, (owner, place) = np.cumsum(sizes) - sizes, spread(sizes)
+        cosines = self.dense.vectors(self.index.first_form[own.term][owner] + place) @ vector
+        best, ranker = np.maximum.reduceat(cosines, starts), np.maximum(own.logit, UNRANKED)
+        mean = np.add.reduceat(cosines, starts) / sizes
+        views = [ranker, ranker - ranker.max(), ranker == UNRANKED, np.log(sizes)]
+        return np.column_stack([*views, best, best - best.max(), cosines[starts], mean])
