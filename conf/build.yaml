@@ -45,7 +45,7 @@ neural:                        # used by `profile: full`
     negatives: 4               # for each text and epoch
     online_negatives: true     # mined anew by the model before each later epoch
     atomic_sampling: false     # also learn from each atom and the terms assigned to it
-    epochs: 4
+    epochs: 4                  # 0 uses the backbone as it is
     batch_size: 32
     learning_rate: 0.00015
   selector:                    # null leaves it out

@@ -9,7 +9,7 @@ from typing import Any
 
 from rrnorm_core.errors import RrnormError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 
@@ -45,24 +45,25 @@ def write_manifest(
     return manifest
 
 
-def read_manifest(path: str | Path, verify: bool = True) -> Manifest:
-    """The manifest of a bundle. `verify` checks every file against it."""
+def read_manifest(path: str | Path) -> Manifest:
+    """The manifest of a bundle. Every file is checked against it."""
     folder = Path(path)
     if not (folder / MANIFEST).is_file():
         raise RrnormError(f"{folder} is not a bundle: it has no {MANIFEST}. See `rrnorm build`.")
     try:
         values = json.loads((folder / MANIFEST).read_bytes())
         if values["format"] != FORMAT:
+            remedy = "Upgrade rrnorm" if values["format"] > FORMAT else "Build it again"
             raise RrnormError(
                 f"The bundle {folder} has format {values['format']}, and this rrnorm reads "
-                f"format {FORMAT}. Upgrade rrnorm."
+                f"format {FORMAT}. {remedy}."
             )
         manifest = Manifest(**values)
     except (ValueError, TypeError, KeyError):
         raise _damaged(folder, f"{MANIFEST} cannot be read") from None
     if manifest.bundle_id != _identity(manifest.edition, manifest.settings, manifest.files):
         raise _damaged(folder, f"{MANIFEST} was changed")
-    for name, digest in manifest.files.items() if verify else ():
+    for name, digest in manifest.files.items():
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
         if _digest(folder / name) != digest:
@@ -71,10 +72,10 @@ def read_manifest(path: str | Path, verify: bool = True) -> Manifest:
 
 
 def own_files(folder: Path) -> set[Path]:
-    """The files that a folder's manifest accounts for; none if it has none."""
+    """The files that a folder's manifest accounts for, in any format; none if it has none."""
     try:
-        manifest = read_manifest(folder, verify=False)
-    except RrnormError:
+        manifest = Manifest(**json.loads((folder / MANIFEST).read_bytes()))
+    except (OSError, ValueError, TypeError):
         return set()
     return {folder / name for name in (MANIFEST, *manifest.files)}
 

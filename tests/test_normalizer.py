@@ -101,6 +101,7 @@ def edit_manifest(bundle, **changes):
         (lambda b: (b / "manifest.json").unlink(), "not a bundle"),
         (lambda b: edit_manifest(b, edition="another"), "was changed"),
         (lambda b: edit_manifest(b, format=99), "Upgrade rrnorm"),
+        (lambda b: edit_manifest(b, format=1), "Build it again"),
     ],
 )
 def test_a_damaged_bundle_is_refused_with_the_cause(demo_bundle, tmp_path, damage, message):

@@ -4,10 +4,11 @@ from hypothesis import strategies as st
 
 from rrnorm_core.rank.pairs import Pairs
 from rrnorm_core.recall import positions
+from rrnorm_core.recall.habits import Habits
 from rrnorm_core.recall.memory import Lesson, Memory
 from rrnorm_core.recall.mentions import ATOM, gather
 from rrnorm_core.recall.queries import Queries
-from rrnorm_core.recall.sparse import Grams, ranks
+from rrnorm_core.recall.sparse import Grams, indicator, ranks
 from rrnorm_core.recall.terms import TermIndex
 from rrnorm_core.termbase.termbase import Termbase
 
@@ -71,3 +72,14 @@ def test_labels_recall_a_term_with_no_character_in_common(normalizer):
 def test_a_kept_label_is_no_candidate_in_a_fold_that_never_saw_it(normalizer):
     assert "本院风团" not in recalled(normalizer, "本院风团", [Lesson("胃炎", (1,))])
     assert "本院风团" in recalled(normalizer, "本院风团", [Lesson("风团", (2,))])
+
+
+def test_habits_tell_words_that_labels_keep_from_those_that_they_drop(normalizer):
+    index, term = normalizer.ranker.index, normalizer.termbase.by_name["肺炎"]
+    texts = ["左肺炎", "左侧肺炎", "左下肺炎", "左肺感染"]
+    terms = indicator(np.arange(4), np.full(4, term), (4, len(index)))
+    habits = Habits.fit(texts, terms, index)
+    left, lung, inflamed = map(ord, "左肺炎")
+    assert habits.dropping[lung] > habits.dropping[ord("脑")] > habits.dropping[left]
+    assert habits.adding[lung] > habits.adding[inflamed]
+    assert habits.hallmarks[term, lung] > habits.hallmarks[term, ord("下")]

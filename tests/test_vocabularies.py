@@ -5,13 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rrnorm_core import BuildConfig, Normalizer, RrnormError
+from rrnorm_core.coding.vetoes import Vetoes
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.multilevel.abbreviations import definitions, expand
 from rrnorm_core.multilevel.domains import infer_domain, with_domain
 from rrnorm_core.multilevel.words import EVERY, Words
 from rrnorm_core.normalizer import CONTEXT_LIMIT
+from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Termbase
+from tiny_backbone import write_backbone
 from vocabularies import english_bundle, labelled, procedures_bundle
 
 CONF = Path(__file__).parents[1] / "conf"
@@ -75,6 +78,9 @@ def test_the_example_configurations_show_the_defaults(name, table):
         ("Wilson disease (WD) and late WD (LWD)", "LWD", "late Wilson disease"),
         ("Wilson disease (WD)", "Wilson disease (WD)", "Wilson disease"),
         ("Wilson disease (WD)", "WDR5 deficiency", "WDR5 deficiency"),
+        ("Uniparental disomy (UPD (14)) was seen.", "UPD", "Uniparental disomy"),
+        ("in spinal muscular atrophy (SMA type I)", "SMA", "spinal muscular atrophy"),
+        ("globoid cell leukodystrophy (Krabbe disease; GCL)", "GCL", "globoid cell leukodystrophy"),
         ("It was seen in two families (HD).", "HD", "HD"),
     ],
 )
@@ -148,6 +154,29 @@ def test_one_text_is_coded_by_each_of_its_contexts(english):
     assert "accepted" not in {result.status for result in bare}
 
 
+def test_a_term_that_the_context_names_becomes_a_candidate(english):
+    def candidates(context):
+        found = english.ranker.recalled(english.analyse(["atp7b"], contexts=[context])[1])
+        return {english.termbase.names[term] for term in found.term}
+
+    assert "Hepatolenticular Degeneration" not in candidates(None)
+    assert "Hepatolenticular Degeneration" in candidates("It causes Wilson's disease.")
+
+
+def test_a_full_bundle_finds_a_term_by_any_synonym_and_trains_nothing(tmp_path):
+    encoder = {"backbone": str(write_backbone(tmp_path / "bert", [])), "dimensions": 32}
+    neural = {"encoder": encoder, "device": "cpu"}
+    full = Normalizer.load(english_bundle(tmp_path, LABELS, profile="full", neural=neural))
+    assert not full.neural.models.selector
+    mentions = full.analyse(["christmas diseasez"])[1]
+    found = full.neural.rescore(mentions, Candidates.join([]))
+    assert "Hemophilia B" in [full.termbase.names[term] for term in found.term]
+    texts = ["severe pnemonia", "hepatic failure"]
+    together = full.normalize(texts)
+    assert [results[0].code for results in together] == ["MESH:D112", "MESH:D116"]
+    assert together == [code(full, text) for text in texts]
+
+
 def test_a_context_has_its_own_limit_where_it_is_read(english, procedures):
     assert code(english, "cataract", "x" * (CONTEXT_LIMIT - 1))[0].code == "MESH:D115"
     (result,) = code(english, "cataract", "x" * CONTEXT_LIMIT)
@@ -205,3 +234,16 @@ def test_operations(procedures, text, expected):
 def test_no_operation_of_a_list_vanishes(procedures, joint):
     text = f"右侧肾上腺肿物切除{joint}甲状腺肿物切除术"
     assert [result.code for result in code(procedures, text)] == ["07.2100", "06.3100"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "reason"),
+    [
+        ("腰椎髓核切除术", "颈椎髓核摘除术", "contradiction_spine"),
+        ("腹腔镜胃部分切除术", "腹腔镜中转开腹胃部分切除术", "contradiction_route"),
+        ("胸腔镜下肺叶切除术", "开胸右肺上叶切除", "contradiction_route"),
+        ("胸腔镜下肺叶切除术", "胸腔镜右肺叶切除", None),
+    ],
+)
+def test_another_level_or_route_is_not_accepted(name, text, reason):
+    assert Vetoes(Knowledge.shipped("zh_procedure")).reason(name, text, guessed=True) == reason

@@ -1,5 +1,7 @@
 """Comparing the staged source with `diagnoses`, by key and fingerprint."""
 
+from math import ceil
+
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -11,6 +13,8 @@ from rrnorm_jobs.layout import RESULT_FIELDS, Layout
 from rrnorm_jobs.runs import Run
 
 _ROWS_PER_BUCKET = 8
+_UNEVEN = 32
+"""A key is serial if its range is within this factor of the number of rows."""
 
 
 def with_fingerprints(
@@ -32,8 +36,16 @@ def null_safe_hash(*values: Column) -> Column:
     return F.xxhash64(*values, *(value.isNull() for value in values))
 
 
-def bucket(layout: Layout, run: Run) -> Column:
-    """A number that all the rows of one key share with a few other keys."""
+def bucket(rows: DataFrame, layout: Layout, run: Run) -> Column:
+    """A number that all the rows of one key share with a few other keys.
+
+    Where a key is a serial number, its neighbours share it: they lie together on both sides, and
+    a night's new rows then fill buckets of their own.
+    """
+    ends = rows.agg(*layout.key_ranges()).collect()[0] if layout.numeric_keys else ()
+    for key, (low, high) in zip(layout.numeric_keys, ends, strict=True):
+        if low is not None and 1 / _UNEVEN <= (step := (high - low + 1) / run.rows_read) <= _UNEVEN:
+            return F.expr(f"{key} div {ceil(step * _ROWS_PER_BUCKET)}")
     return F.pmod(F.xxhash64(*layout.keys), F.lit(run.rows_read // _ROWS_PER_BUCKET + 1))
 
 

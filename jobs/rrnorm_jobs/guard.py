@@ -7,7 +7,7 @@ from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.census import group_of
 from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.errors import ShrunkError
-from rrnorm_jobs.frames import count_if, quoted
+from rrnorm_jobs.frames import count_if
 from rrnorm_jobs.layout import Layout
 
 _FEW_ROWS = 5
@@ -25,7 +25,7 @@ def check_size(
     if group not in published.columns:
         group = None
     before = published.where(F.col("result_index") == 0).select(
-        group_of(F.col(quoted(group)) if group else None),
+        group_of(group),
         F.lit(1).alias("before"),
         F.lit(0).alias("after"),
     )

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
@@ -62,8 +63,9 @@ def cached_jars(jvm: Any) -> list[Path]:
     if not folder.exists():
         log.info("Fetching %s into %s (first run only)", package, folder)
         cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            fetch(jvm, [package], Path(scratch, "jars"))
+        # Jobs that start together would spoil each other's downloads in Spark's own cache.
+        with FileLock(cache / "lock"), tempfile.TemporaryDirectory(dir=cache) as scratch:
             if not folder.exists():
+                fetch(jvm, [package], Path(scratch, "jars"))
                 Path(scratch, "jars").rename(folder)
     return sorted(folder.glob("*.jar"))

@@ -14,7 +14,7 @@ from rrnorm_core.bundle import read_manifest
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_jobs import guard
 from rrnorm_jobs.answers import with_components
-from rrnorm_jobs.census import counted_results, take_census, without
+from rrnorm_jobs.census import Counted, take_census, without
 from rrnorm_jobs.codings import TEXT_KEY, code_texts
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.errors import FailedError, FallbackError, debugging, without_data
@@ -153,7 +153,7 @@ class _Job:
         run = self._run
         self._lease.take()
         try:
-            results = self._stages()
+            counted = self._stages()
         except BaseException as error:
             # A successor clears the staged files, which is then the real cause of the failure.
             ousted = self._lease.loss()
@@ -173,7 +173,7 @@ class _Job:
             run.exit_code = FallbackError.exit_code
             run.message = f"Published, but past llm.max_fallback_share.\n{run.summary()}"
         try:
-            run.report = write_report(self._output, self._config, run, results)
+            run.report = write_report(self._output, self._config, run, counted)
         finally:
             self._finish(clear_staging=True)
         if run.exit_code:
@@ -186,8 +186,8 @@ class _Job:
         finally:
             self._lease.release()
 
-    def _stages(self) -> DataFrame:
-        """Returns the counted results of the rows that are now published."""
+    def _stages(self) -> Counted:
+        """Returns what is now published."""
         output, config, run, publisher = self._output, self._config, self._run, self._publisher
         layout = self._source.layout
         with run.stage("read"):
@@ -196,6 +196,8 @@ class _Job:
             publisher.check(self._choices.adopt_source)
             staged = output.stage("source", self._source.rows)
             census = self._take_census(staged)
+            if config.llm:  # A wrong extract's texts must not be sent and paid for.
+                self._check_size(census)
         with run.stage("decompose"):
             texts = census.groupBy(*TEXT_KEY).agg(F.sum("rows").alias("rows"))
             texts = with_components(output, config.llm, run, texts)
@@ -205,17 +207,17 @@ class _Job:
             plan = publisher.plan(staged, codings)
             if plan.duplicates is not None:
                 census = without(census, take_census(plan.duplicates, layout.group))
-            if output.has("diagnoses") and not (plan.only_adds or self._choices.allow_shrink):
-                guard.check_size(census, publisher.published(), layout, config.source)
+            if not plan.only_adds:
+                self._check_size(census)
         with run.stage("publish"):
             publisher.publish(staged, plan, self._lease.confirm)
-            results = counted_results(census, codings, config, run)
-            publisher.count(results)
+            counted = Counted.of_census(census, codings, config, run)
+            publisher.record(plan, counted)
         if self._choices.purge:
             with run.stage("purge"):
                 self._lease.confirm()
                 purge_texts(output, codings)
-        return results
+        return counted
 
     def _take_census(self, staged: DataFrame) -> DataFrame:
         """The census of the usable rows."""
@@ -227,3 +229,8 @@ class _Job:
         if self._config.source.format == "csv":
             guard.check_encoding(census, self._config.source)
         return census.where(~faulty)
+
+    def _check_size(self, census: DataFrame) -> None:
+        if self._output.has("diagnoses") and not self._choices.allow_shrink:
+            published = self._publisher.published()
+            guard.check_size(census, published, self._source.layout, self._config.source)

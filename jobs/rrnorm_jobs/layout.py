@@ -83,6 +83,15 @@ class Layout:
             group=next((n for n, field in fields.items() if field.name.lower() == group), None),
         )
 
+    @property
+    def numeric_keys(self) -> list[str]:
+        """The keys that are whole numbers."""
+        return [key for key in self.keys if self.types[key] in ("int", "bigint")]
+
+    def key_ranges(self) -> list[Column]:
+        """For each of those, an aggregate: its least and its greatest value."""
+        return [F.array(F.min(key), F.max(key)) for key in self.numeric_keys]
+
     def inner_columns(self) -> list[Column]:
         """The keys and carried columns of a table with the user's names, under the job's."""
         return [F.col(quoted(name)).alias(inner) for inner, name in self.names.items()]

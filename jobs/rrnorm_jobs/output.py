@@ -17,6 +17,8 @@ _FORMAT, _VERSION = "rrnorm.format", "1"
 _STAGING = "rrnorm_staging"
 _STATISTICS = "delta.dataSkippingNumIndexedCols"
 """Statistics would copy texts into Delta's log, where VACUUM does not reach them."""
+_FILE_ROWS = 250_000
+"""A MERGE rewrites each file that holds a changed row, so files stay small."""
 _ABSENT = re.compile("NOT_FOUND|DOES_NOT_EXIST|MISSING_DELTA_TABLE|UNSUPPORTED_DATASOURCE")
 
 
@@ -87,7 +89,9 @@ class Output:
         schema = self.config.schema_name
         if schema and not self.properties and not self.spark.catalog.databaseExists(schema):
             self.spark.sql(f"CREATE SCHEMA IF NOT EXISTS {schema}")
-        writer = rows.writeTo(self.name(table)).using("delta")
+        writer = (
+            rows.writeTo(self.name(table)).using("delta").option("maxRecordsPerFile", _FILE_ROWS)
+        )
         for name, value in wanted.items():
             writer = writer.tableProperty(name, value)
         writer.replace() if self.has(table) else writer.create()

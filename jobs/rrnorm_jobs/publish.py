@@ -1,6 +1,6 @@
 """Bringing `diagnoses` and `rejects` into line with the staged source."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs import changes
+from rrnorm_jobs.census import Counted
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.frames import count_if, quoted
 from rrnorm_jobs.output import Output
@@ -27,6 +28,10 @@ class Plan:
     """Rows rejected for their key, if there are any."""
     only_adds: bool = False
     """Whether every published row stays as it is."""
+    key_ranges: Sequence[str] = ()
+    """SQL conditions on numeric keys that all the differences meet."""
+    written: int = 0
+    deleted: int = 0
 
 
 class Publisher:
@@ -64,12 +69,12 @@ class Publisher:
         return self._output.read("diagnoses").where(self._in_scope)
 
     def plan(self, staged: DataFrame, codings: DataFrame) -> Plan:
-        """Work out the changes, and count them in the run."""
+        """Work out the changes."""
         layout, run, stage = self._layout, self._run, self._output.stage
         rows = staged.where(F.col("fault").isNull())
         if not self._merges:
             return self._plan_rows(rows, codings, None)
-        bucket = changes.bucket(layout, run)
+        bucket = changes.bucket(rows, layout, run)
         columns = [*layout.inner_columns(), F.col("result_index"), F.col("fingerprint")]
         table = self._output.read("diagnoses").select(*columns, self._in_scope.alias("in_scope"))
         fingerprinted = changes.with_fingerprints(rows, codings, layout, self._config)
@@ -107,13 +112,24 @@ class Publisher:
         if old is None:
             return Plan(wanted, duplicates)
         differences = stage("differences", changes.differences(wanted, old, layout))
-        [(run.results_written, run.results_deleted, replaced)] = differences.agg(
+        [(written, deleted, replaced, *ends)] = differences.agg(
             F.count("fingerprint"),
             count_if(F.col("fingerprint").isNull()),
             F.count("old_fingerprint"),
+            *layout.key_ranges(),
         ).collect()
-        changed = run.results_written + run.results_deleted
-        return Plan(differences if changed else None, duplicates, only_adds=not replaced)
+        ranges = [
+            f"t.{quoted(layout.names[key])} BETWEEN {low} AND {high}"
+            for key, (low, high) in zip(layout.numeric_keys, ends, strict=True)
+        ]
+        return Plan(
+            differences if written + deleted else None,
+            duplicates,
+            not replaced,
+            ranges,
+            written,
+            deleted,
+        )
 
     def publish(self, staged: DataFrame, plan: Plan, confirm_lease: Callable[[], None]) -> None:
         """Write the rejects and then the diagnoses."""
@@ -121,7 +137,7 @@ class Publisher:
         if self._write_rejects(staged, plan):
             confirm_lease()
         if plan.diagnoses is not None and self._merges:
-            self._merge(plan.diagnoses)
+            self._merge(plan.diagnoses, plan.key_ranges)
         elif plan.diagnoses is not None:
             properties = {
                 _SOURCE: self._source.identity,
@@ -130,11 +146,12 @@ class Publisher:
             table = self._layout.with_users_names(plan.diagnoses)
             self._output.replace("diagnoses", table, properties)
 
-    def _merge(self, differences: DataFrame) -> None:
+    def _merge(self, differences: DataFrame, key_ranges: Sequence[str]) -> None:
         layout, scope = self._layout, self._run.scope
         columns = {name: quoted(layout.names.get(name, name)) for name in layout.types}
         values = {public: f"s.{quoted(name)}" for name, public in columns.items()}
         on = [f"t.{columns[name]} = s.{name}" for name in [*layout.keys, "result_index"]]
+        on += key_ranges  # let Delta skip the files of older rows
         keys = self._output.read("diagnoses").select(*(columns[key] for key in layout.keys))
         if scope and resolves(keys, scope):
             on.append(f"({scope}\n)")  # lets Delta skip the files of other scopes
@@ -166,12 +183,10 @@ class Publisher:
         output.replace("rejects", rejects)
         return True
 
-    def count(self, results: DataFrame) -> None:
-        """Record in the run what the table now holds, from its census."""
-        run, first = self._run, F.col("result_index") == 0
-        totals = results.groupBy("status")
-        counts = totals.agg(F.sum("rows"), count_if(first, F.col("rows"))).collect()
-        run.status_counts = {status: results for status, results, _ in counts}
-        run.rows_coded = sum(rows for _, _, rows in counts)
-        if not self._merges:
-            run.results_written = sum(run.status_counts.values())
+    def record(self, plan: Plan, counted: Counted) -> None:
+        """Note in the run what the table now holds."""
+        run = self._run
+        run.status_counts = dict(counted.totals)
+        run.rows_coded = run.rows_read - run.rows_rejected
+        run.results_written = plan.written if self._merges else counted.totals.total()
+        run.results_deleted = plan.deleted

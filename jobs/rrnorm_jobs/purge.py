@@ -14,7 +14,7 @@ Copies that a purge cannot reach:
 - bundles built from labels or decisions, which keep their labelled texts
 - whatever the LLM's provider keeps
 - backups, object-store versions, and dropped staging tables that the catalog retains
-- the smallest and largest key of each file, and scopes, in Delta's log (30 days by default)
+- the least and greatest key of each file and MERGE, and scopes, in Delta's log (30 days by default)
 - scopes and messages in the `runs` table, and Spark's own logs and temporary files"""
 
 

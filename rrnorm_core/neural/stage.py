@@ -22,7 +22,7 @@ from rrnorm_core.recall.sparse import ranks
 from rrnorm_core.recall.terms import TermIndex
 
 VECTORS = "terms.faiss"
-_LISTED, _DOUBTFUL = -3.5, 2.2
+_LISTED, _DOUBTFUL = -2.0, 1.5
 """The selector reads candidates above the first logit, if one is within the second of zero."""
 
 Blender = Callable[[int, Candidates, np.ndarray], np.ndarray]

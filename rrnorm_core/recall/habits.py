@@ -43,7 +43,7 @@ class Habits(Stored):
 
 
 def _surprise(given: csr_matrix, other: csr_matrix) -> np.ndarray:
-    """For each n-gram in rows of the first, minus the log of the share in which the other lacks it."""
+    """For each n-gram, minus the log of the chance that a row has it in the first alone."""
     seen = np.bincount(given.indices, minlength=COLUMNS)
     both = np.bincount(given.multiply(other).tocsr().indices, minlength=COLUMNS)
     return -np.log((seen - both + 0.5) / (seen + 1.5)).astype(np.float32)

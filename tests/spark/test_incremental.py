@@ -1,9 +1,11 @@
 import random
+from collections import Counter
 
 import pytest
 from warehouse import TEXTS, row, rows_of, without_run_id
 
 import rrnorm_jobs
+from llm_server import LlmServer
 from rrnorm_core import RrnormError
 from rrnorm_jobs.errors import ShrunkError
 
@@ -76,6 +78,18 @@ def test_a_random_series_of_changes_ends_equal_to_a_fresh_run(spark, warehouse, 
     assert without_run_id(fresh.diagnoses()) == without_run_id(before)
 
 
+@pytest.mark.parametrize("key", [lambda n: n - 30, lambda n: f"D{n}"], ids=["serial", "text"])
+def test_a_night_finds_each_change_whatever_the_key(spark, warehouse, normalizer, key):
+    texts = {number: TEXTS[number % 3] for number in range(60)}
+    for changes in ({}, {0: TEXTS[1], 31: TEXTS[0], 60: TEXTS[2], 59: None}):
+        texts |= changes
+        rows = [row(key(number), text) for number, text in texts.items() if text]
+        warehouse.write(rows)
+        run = rrnorm_jobs.run(warehouse.config, spark)
+    warehouse.assert_coded_as(normalizer, rows)
+    assert (run.results_written, run.results_deleted) == (5, 3)
+
+
 def test_a_shrunken_source_stops_the_run_until_confirmed(spark, warehouse, normalizer):
     warehouse.config["source"]["group"] = "hospital_id"
     large = [row(number, "高血压") for number in range(50)]
@@ -83,6 +97,10 @@ def test_a_shrunken_source_stops_the_run_until_confirmed(spark, warehouse, norma
     warehouse.write(large + small)
     rrnorm_jobs.run(warehouse.config, spark)
 
+    with LlmServer() as server, pytest.raises(ShrunkError, match="the source has 1 usable rows"):
+        llm = {"llm": {"base_url": server.base_url, "model": "test"}}
+        rrnorm_jobs.run(warehouse.with_source(where="diagnosis_id = 49") | llm, spark)
+    assert not server.requests
     with pytest.raises(ShrunkError, match="the source has 0 usable rows where 58"):
         rrnorm_jobs.run(warehouse.with_source(where="false"), spark)
     # A join that fans out makes every key of a hospital conflict.
@@ -96,7 +114,8 @@ def test_a_shrunken_source_stops_the_run_until_confirmed(spark, warehouse, norma
 
     rrnorm_jobs.run(warehouse.config, spark, allow_shrink=True)
     warehouse.assert_coded_as(normalizer, large + small[:2])
-    assert [run["exit_code"] for run in warehouse.runs()] == [0, 4, 4, 4, 0]
+    assert [run["exit_code"] for run in warehouse.runs()] == [0, 4, 4, 4, 4, 0]
+    assert [run["results_deleted"] for run in warehouse.runs()] == [0, 0, 0, 0, 0, 6]
 
 
 def test_bad_keys_are_rejected_and_a_scope_bounds_both_sides(spark, warehouse, normalizer):
@@ -113,6 +132,7 @@ def test_bad_keys_are_rejected_and_a_scope_bounds_both_sides(spark, warehouse, n
     run = rrnorm_jobs.run(warehouse.config, spark)
     warehouse.assert_coded_as(normalizer, inner + outer)
     assert (run.rows_read, run.rows_coded, run.rows_rejected) == (12, 8, 4)
+    assert run.status_counts == Counter(r["status"] for r in warehouse.diagnoses())
     assert sorted((r["reason"], r["diagnosis_id"]) for r in warehouse.rows("rejects")) == [
         ("conflicting_key", 20),
         ("conflicting_key", 20),
@@ -149,7 +169,9 @@ def test_row_flags_apply_to_their_row_alone(spark, warehouse):
     def published(*names):
         return [tuple(r[name] for name in names) for r in warehouse.diagnoses()]
 
-    assert rrnorm_jobs.run(warehouse.config, spark).new_texts == 5
+    run = rrnorm_jobs.run(warehouse.config, spark)
+    assert run.new_texts == 5
+    assert run.status_counts == Counter(r["status"] for r in warehouse.diagnoses())
     assert published("assertion", "status", "doctor_code_disagrees") == [
         ("uncertain", "excluded", False),
         ("present", "accepted", True),

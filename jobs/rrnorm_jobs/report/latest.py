@@ -4,7 +4,7 @@ from pyspark.sql import SparkSession
 
 from rrnorm_core.pages.views import Page
 from rrnorm_jobs.access import discreet, opened
-from rrnorm_jobs.census import counted_rows
+from rrnorm_jobs.census import Counted
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.report.page import last_run, run_page
 
@@ -19,4 +19,4 @@ def latest_report(config: ConfigLike, spark: SparkSession | None = None) -> Page
     with opened(config, spark, "runs") as output:
         run = last_run(output)
         published = output.read("diagnoses").where(run.scope or "true")
-        return Page(run_page(output, config, run, counted_rows(published, config.source.group)))
+        return Page(run_page(output, config, run, Counted.of_table(published, config.source.group)))

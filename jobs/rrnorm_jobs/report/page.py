@@ -8,7 +8,6 @@ from datetime import UTC
 from pathlib import Path
 from typing import Any
 
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from rrnorm_core.errors import RrnormError
@@ -16,6 +15,7 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.pages.rendering import render, save
 from rrnorm_core.review.items import UNSETTLED
 from rrnorm_core.termbase.codes import category, is_icd_10
+from rrnorm_jobs.census import Counted
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.errors import debugging, without_data
 from rrnorm_jobs.output import Output
@@ -29,7 +29,7 @@ _STATUSES = ("accepted", "review", "no_match", "excluded", "not_diagnosis", "err
 _RUNS, _CODES_PER_CHAPTER, _REASONS = 30, 3, 8
 
 
-def write_report(output: Output, config: JobConfig, run: Run, results: DataFrame) -> str | None:
+def write_report(output: Output, config: JobConfig, run: Run, counted: Counted) -> str | None:
     """Write a published run's report and return its path. A failure here does not fail the run."""
     if not config.report.enabled:
         return None
@@ -40,7 +40,7 @@ def write_report(output: Output, config: JobConfig, run: Run, results: DataFrame
         return None
     path = folder.expanduser() / f"{run.run_id}.html"
     try:
-        save(path, run_page(output, config, run, results))
+        save(path, run_page(output, config, run, counted))
     except Exception as error:
         if debugging():
             raise
@@ -58,21 +58,22 @@ def last_run(output: Output) -> Run:
     return Run(**{each.name: row[each.name] for each in fields(Run) if each.name in row.asDict()})
 
 
-def run_page(output: Output, config: JobConfig, run: Run, results: DataFrame) -> str:
-    """The report of a run, from the counted results in its scope."""
+def run_page(output: Output, config: JobConfig, run: Run, counted: Counted) -> str:
+    """The report of a run, from what is published in its scope."""
+    results = counted.results
     tallies = Tallies.of(results)
     # The page shows no runners-up, and they are half the cost of reading the table.
     waiting = Backlog(results.withColumn("alternatives", F.array())).largest(config.report.texts)
     comparable = (F.col("status") == "succeeded") & F.col("scope").eqNullSafe(F.lit(run.scope))
     earlier = output.read("runs").where(comparable & (F.col("run_number") < run.run_number))
     runs: list[Any] = [*earlier.orderBy(F.desc("run_number")).take(_RUNS - 1)[::-1], run]
-    places, bins = tallies.counts["place"], tallies.counts["bin"]
+    places, bins = counted.statuses, tallies.counts["bin"]
     groups = [_entry("(none)" if name is None else name, places[name]) for name in places]
     return render(
         "run.html",
         run=run,
         started=f"{run.started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
-        statuses=_in_order(sum(places.values(), Counter())),
+        statuses=_in_order(counted.totals),
         group=config.source.group,
         groups=sorted(groups, key=lambda entry: (-entry["total"], entry["label"])),
         trend=[_entry(each.run_number, each.status_counts, each.run_id) for each in runs],

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 BINS = 10
-_GROUPINGS = ("place", "bin", "method", "reason", "decomposed_by", "coded")
+_GROUPINGS = ("bin", "method", "reason", "decomposed_by", "coded")
 
 
 @dataclass
@@ -25,7 +25,6 @@ class Tallies:
         tenth = F.least(F.floor(F.col("confidence") * BINS), F.lit(BINS - 1))
         columns = results.select(
             "status",
-            F.col("group").alias("place"),
             F.when(F.col("confidence").isNotNull(), tenth).alias("bin"),
             "method",
             "reason",

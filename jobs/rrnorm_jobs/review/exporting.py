@@ -17,7 +17,7 @@ from rrnorm_core.review.reading import has_bare_notes, read_sheet
 from rrnorm_core.review.wording import Language
 from rrnorm_core.review.writing import write_sheet
 from rrnorm_jobs.access import discreet, opened
-from rrnorm_jobs.census import counted_rows
+from rrnorm_jobs.census import each_once
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.review.backlog import Backlog
 from rrnorm_jobs.review.store import DECISIONS, driver_normalizer, frame_of, read_ledger
@@ -79,7 +79,7 @@ def export_sheet(
         if decided := [{"text": t} for t, d in ledger.current.items() if applier.holds(d)]:
             texts = frame_of(output.spark, decided, "text string")
             published = published.join(texts, "text", "left_anti")
-        backlog = Backlog(counted_rows(published, None))
+        backlog = Backlog(each_once(published))
         waiting = backlog.largest(limit)
         sample = backlog.sample(audit, random.randrange(2**31) if seed is None else seed)
     if (waiting.bundle_ids | sample.bundle_ids) - {normalizer.bundle_id}:
