@@ -1,7 +1,9 @@
 """The pipeline, over a bundle."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -120,7 +122,8 @@ class Normalizer:
             self.termbase, self.coder, self.calibration, self.ranker, self._recogniser.dictionary
         )
         found = (chooser.results(*analysis, suspected) for analysis in self._analyses(readable))
-        known = dict(zip(readable, chain.from_iterable(found), strict=True))
+        with _without_collection():
+            known = dict(zip(readable, chain.from_iterable(found), strict=True))
         for key, fault in faults.items():
             known[key] = [Result(edition=self.edition, status="error", reason=fault)]
         return [list(known[key]) for key in keys]
@@ -179,6 +182,18 @@ class Normalizer:
             settings["atoms"],
             settings["fact_threshold"],
         )
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Results hold no cycles, yet the collector would walk all of them again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _fault(text: str, context: str) -> str | None:

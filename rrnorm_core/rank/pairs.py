@@ -34,10 +34,12 @@ class Pairs:
     """The query that fits best."""
 
     @classmethod
-    def recall(cls, queries: Queries, index: TermIndex, memory: Memory) -> "Pairs":
+    def recall(
+        cls, queries: Queries, index: TermIndex, memory: Memory, threads: int = 1
+    ) -> "Pairs":
         """Pool what the indexes, the memory, the contexts and the sure levels propose."""
-        recollection = memory.recollect(queries)
-        mention, form = index.recall(queries)
+        recollection = memory.recollect(queries, threads)
+        mention, form = index.recall(queries, threads)
         surroundings = Surroundings.of(queries.mentions, index) if index.words else None
         proposals = [np.stack(memory.recall(queries, recollection)), sure_terms(queries)]
         proposals += [surroundings.recall()] if surroundings else []

@@ -1,12 +1,15 @@
 """Recall and both rankers of the fast profile."""
 
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import vstack
+from threadpoolctl import threadpool_limits
 
 from rrnorm_core.arrays import Stored
 from rrnorm_core.rank.candidates import Candidates
@@ -22,11 +25,11 @@ from rrnorm_core.recall.terms import TermIndex
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-_CHUNK = 128
+_CHUNK, _MOST_SEARCHERS = 128, 4
 
 
 def featurise(
-    mentions: Sequence[Mention], index: TermIndex, memory: Memory, labelled: bool
+    mentions: Sequence[Mention], index: TermIndex, memory: Memory, labelled: bool, threads: int = 1
 ) -> Iterator[Features]:
     """Recall candidates and describe them, in chunks of mentions with about as many queries.
 
@@ -36,7 +39,7 @@ def featurise(
     for at in range(0, len(order), _CHUNK):
         chunk = order[at : at + _CHUNK]
         queries = Queries.of([mentions[n] for n in chunk], index.weight, index.words)
-        pairs = Pairs.recall(queries, index, memory)
+        pairs = Pairs.recall(queries, index, memory, threads)
         if len(pairs):
             found = describe(pairs, index, memory)
             origin = np.full((len(pairs), 1), labelled, np.float32)
@@ -91,11 +94,15 @@ class Ranker(Stored):
     def rank(self, mentions: Sequence[Mention], threads: int = 0) -> Candidates:
         """The best candidates of each mention, best first."""
         parts, inputs = [], []
-        for features in featurise(mentions, self.index, self.memory, self.labelled):
-            logits = self.network.logits(features.measures, features.details)
-            _, kept, seen = second_look(features, logits, self.index)
-            parts.append(kept)
-            inputs.append(seen)
+        many = len(mentions) >= _CHUNK
+        searchers = min(threads or os.cpu_count() or 1, _MOST_SEARCHERS) if many else 1
+        # The network's products are small, and their idle threads would spin on the search's cores.
+        with threadpool_limits(1, "blas") if searchers > 1 else nullcontext():
+            for features in featurise(mentions, self.index, self.memory, self.labelled, searchers):
+                logits = self.network.logits(features.measures, features.details)
+                _, kept, seen = second_look(features, logits, self.index)
+                parts.append(kept)
+                inputs.append(seen)
         candidates = Candidates.join(parts)
         if not parts:
             return candidates

@@ -38,13 +38,13 @@ class LexicalIndex(Stored):
         scaled = revalued(grams, weight[grams.indices] / (grams @ weight)[row_of(grams)] ** power)
         return cls(strongest(scaled.T.tocsr(), POSTINGS))
 
-    def search(self, queries: csr_matrix, depth: int) -> csr_matrix:
+    def search(self, queries: csr_matrix, depth: int, threads: int = 1) -> csr_matrix:
         """Each query's best texts and their scores."""
-        return top_products(queries, self.postings, depth)
+        return top_products(queries, self.postings, depth, threads)
 
 
-def top_products(left: csr_matrix, right: csr_matrix, depth: int) -> csr_matrix:
+def top_products(left: csr_matrix, right: csr_matrix, depth: int, threads: int = 1) -> csr_matrix:
     """The largest values in each row of `left @ right`."""
     if not (left.nnz and right.nnz):
         return csr_matrix((left.shape[0], right.shape[1]), dtype=np.float32)
-    return sp_matmul_topn(left, right, depth)
+    return sp_matmul_topn(left, right, depth, n_threads=threads)

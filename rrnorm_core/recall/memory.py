@@ -85,11 +85,11 @@ class Memory(Stored):
             category_counts=np.bincount(categories.indices, minlength=to_category.shape[1]),
         )
 
-    def recollect(self, queries: Queries) -> Recollection:
+    def recollect(self, queries: Queries, threads: int = 1) -> Recollection:
         """Look a batch up."""
         typed = queries.typed.matrix()
         return Recollection(
-            neighbours=self.lessons.search(queries.unit_rows(), NEIGHBOURS),
+            neighbours=self.lessons.search(queries.unit_rows(), NEIGHBOURS, threads),
             terms=top_products(typed, self.gram_terms, ASSOCIATES),
             categories=top_products(typed, self.gram_categories, 40),
             characters=top_products(typed, self.gram_characters, 80),

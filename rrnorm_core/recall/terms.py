@@ -97,10 +97,10 @@ class TermIndex(Stored):
     def __len__(self) -> int:
         return len(self.category)
 
-    def recall(self, queries: Queries) -> tuple[np.ndarray, np.ndarray]:
+    def recall(self, queries: Queries, threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Mentions and the forms that look like them."""
-        nearest = self.nearest.search(queries.grams, NEAREST)
-        contained = self.contained.search(queries.pooled, CONTAINED)
+        nearest = self.nearest.search(queries.grams, NEAREST, threads)
+        contained = self.contained.search(queries.pooled, CONTAINED, threads)
         mention = np.concatenate([queries.mention[row_of(nearest)], row_of(contained)])
         return mention, np.concatenate([nearest.indices, contained.indices])
 
