@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -106,6 +107,20 @@ def test_scores_do_not_depend_on_the_batch(full):
     alone = Candidates.join([full.analyse([text])[2] for text in TEXTS])
     assert together.term.tolist() == alone.term.tolist()
     np.testing.assert_allclose(together.logit, alone.logit, atol=0.02)
+
+
+def test_threads_that_share_out_a_batch_score_it_as_one_would(full, monkeypatch):
+    alone, threads = full.analyse(TEXTS)[2], torch.get_num_threads()
+    monkeypatch.setattr("rrnorm_core.neural.runtime._FEWEST_ITEMS", 1)
+    torch.set_num_threads(3)
+    shared = full.analyse(TEXTS)[2]
+    assert torch.get_num_threads() == 3
+    torch.set_num_threads(threads)
+    assert (shared.mention.tolist(), shared.term.tolist()) == (
+        alone.mention.tolist(),
+        alone.term.tolist(),
+    )
+    np.testing.assert_allclose(shared.logit, alone.logit, atol=0.02)
 
 
 @settings(max_examples=25)

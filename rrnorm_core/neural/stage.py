@@ -22,8 +22,8 @@ from rrnorm_core.recall.sparse import ranks
 from rrnorm_core.recall.terms import TermIndex
 
 VECTORS = "terms.faiss"
-_LISTED, _DOUBTFUL = -2.0, 1.5
-"""The selector reads candidates above the first logit, if one is within the second of zero."""
+_LISTED, _DOUBTFUL = -2.5, (-1.5, 2.2)
+"""The selector reads candidates above the first logit, if one is between the other two."""
 
 Blender = Callable[[int, Candidates, np.ndarray], np.ndarray]
 """Gives new logits for candidates and their measures, in the first or second round."""
@@ -82,7 +82,7 @@ class Models:
     ) -> np.ndarray:
         """Measures from the selector; zeros for the candidates that it does not read."""
         owner, logit = candidates.mention, candidates.logit
-        in_doubt = np.isin(owner, owner[abs(logit) < _DOUBTFUL])
+        in_doubt = np.isin(owner, owner[(_DOUBTFUL[0] < logit) & (logit < _DOUBTFUL[1])])
         listed = in_doubt & (logit > _LISTED) & (ranks(owner, logit) < most)
         lists = by_mention(candidates, np.flatnonzero(listed))
         lister = Lister(selector.backbone, self.recall.index, self.recall.notes)
@@ -118,4 +118,11 @@ class NeuralStage:
 
     def rescore(self, mentions: Sequence[Mention], candidates: Candidates) -> Candidates:
         """From the ranker's candidates for one or more mentions; both lists are best first."""
-        return self.models.score(mentions, candidates, self.blends.listed, self.blends.logits)
+
+        def part(first: int, last: int) -> Candidates:
+            own = candidates[slice(*np.searchsorted(candidates.mention, [first, last]))]
+            own, blends = replace(own, mention=own.mention - first), self.blends
+            scored = self.models.score(mentions[first:last], own, blends.listed, blends.logits)
+            return replace(scored, mention=scored.mention + first)
+
+        return Candidates.join(self.models.recall.runtime.shared_out(part, len(mentions)))
