@@ -22,7 +22,7 @@ from rrnorm_core.recall.sparse import ranks
 from rrnorm_core.recall.terms import TermIndex
 
 VECTORS = "terms.faiss"
-_LISTED, _DOUBTFUL = -2.5, (-1.5, 2.2)
+_LISTED, _DOUBTFUL = -3.0, (-2.0, 2.2)
 """The selector reads candidates above the first logit, if one is between the other two."""
 
 Blender = Callable[[int, Candidates, np.ndarray], np.ndarray]

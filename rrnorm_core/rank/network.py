@@ -14,7 +14,7 @@ from rrnorm_core.arrays import Stored
 from rrnorm_core.rank.features import DETAIL_COLUMNS
 
 _WIDE, _NARROW, _DETAIL = 96, 32, 32
-_BATCH, _RATE, _DETAIL_RATE, _DROPOUT, _DECAY = 512, 3e-3, 0.02, 0.6, 0.05
+_BATCH, _RATE, _DETAIL_RATE, _DECAY = 512, 3e-3, 0.02, 0.05
 _FEWEST_STEPS, _FEWEST_USES = 600, 10
 
 
@@ -63,6 +63,7 @@ class Network(Stored):
         weight: np.ndarray,
         seed: int,
         epochs: int = 4,
+        dropout: float = 0.6,
     ) -> "Network":
         """Minimise the weighted log loss: Adam for the layers, Adagrad for the details."""
         rng = np.random.default_rng(seed)
@@ -76,7 +77,7 @@ class Network(Stored):
         order = np.concatenate([rng.permutation(len(right)) for _ in range(epochs)])
         batches = np.array_split(order, -(-len(order) // _BATCH))
         for step, rows in enumerate(batches, 1):
-            used, seen = _dropped(known[rows], rng)
+            used, seen = _dropped(known[rows], dropout, rng)
             gradients, detail = network._gradients(
                 inputs[rows], seen @ network.detail[used], right[rows], weight[rows]
             )
@@ -139,9 +140,11 @@ class Network(Stored):
 _LAYERS = ("first", "first_bias", "second", "second_bias", "last", "last_bias")
 
 
-def _dropped(known: csr_matrix, rng: np.random.Generator) -> tuple[np.ndarray, csr_matrix]:
+def _dropped(
+    known: csr_matrix, dropout: float, rng: np.random.Generator
+) -> tuple[np.ndarray, csr_matrix]:
     """The detail rows that a batch uses, and the batch over those alone, with dropout."""
     used, column = np.unique(known.indices, return_inverse=True)
-    kept = (rng.random(len(column), np.float32) >= _DROPOUT) & (known.indices > 0)
-    values = kept * np.float32(1 / (1 - _DROPOUT))
+    kept = (rng.random(len(column), np.float32) >= dropout) & (known.indices > 0)
+    values = kept * np.float32(1 / (1 - dropout))
     return used, csr_matrix((values, column, known.indptr), (known.shape[0], len(used)))

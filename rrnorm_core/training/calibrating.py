@@ -25,6 +25,7 @@ _FEWEST_ACCEPTED = 60
 _LOWEST_THRESHOLD = 0.5
 _DOUBTS = (0.0, 0.6, 0.7, 0.8, 0.85, 0.9)
 _SLACK = 0.003
+"""Rows are scored by models that learnt from three quarters of what the bundle's own did."""
 _VETTED = 0.01
 """Results that pass every veto are right about this much more often than their confidence says."""
 
@@ -117,19 +118,19 @@ def fit_acceptance(
     # The first entry stands for accepting none of the ranker's results.
     chances = np.array([1.0, *(chance for chance, _ in ranked)])
     hits, count = np.cumsum([0, *(ok for _, ok in ranked)]), np.arange(len(chances))
-    # The ranker must meet the target by itself, so that it cannot hide behind the sure levels,
-    # and by its own confidence too, since a lucky run of hits is not enough.
-    allowed = (hits >= target * count) & (np.cumsum(chances) - 1 >= (target - _VETTED) * count)
+    # The ranker must meet the goal by itself, so that it cannot hide behind the sure levels, and
+    # by its own confidence too, since a lucky run of hits is not enough.
+    goal = target - _SLACK
+    allowed = (hits >= goal * count) & (np.cumsum(chances) - 1 >= (target - _VETTED) * count)
     allowed &= (count == 0) | ((count >= _FEWEST_ACCEPTED) & (chances >= _LOWEST_THRESHOLD))
-    choices = []
+    last = np.flatnonzero(allowed)[-1]
+    precisions = []
     for doubt in _DOUBTS:
         kept = [ok for c, m, ok in accepted if m != RANKER and (m not in CHECKED or c >= doubt)]
-        right = hits + sum(kept)
-        precision = right / np.maximum(count + len(kept), 1)
-        choices += [(precision[n], right[n], doubt, n) for n in np.flatnonzero(allowed)]
-    # Labels often put another name for one that is typed exactly, which the ranker cannot make up
-    # for. So the whole has some slack, from the best that can be had if that is under the target.
-    goal = min(target, max(precision for precision, *_ in choices)) - _SLACK
-    *_, doubt, last = max((c for c in choices if c[0] >= goal), key=lambda c: (c[1], -c[2]))
+        precisions.append((hits[last] + sum(kept)) / max(last + len(kept), 1))
+    # Labels often put another name for one that is typed exactly. A higher threshold for the
+    # ranker would lose much recall and hardly make up for that, so only the doubt is raised.
+    least = min(goal, max(precisions))
+    doubt = next(d for d, precision in zip(_DOUBTS, precisions, strict=True) if precision >= least)
     accept = float(chances[last]) if last else None
     return replace(scale, accept=accept, doubt=doubt, sure=confidence)

@@ -24,10 +24,11 @@ SYNTHETIC_WEIGHT = 0.5
 """Beside real labels."""
 _CLOSE, _FAR_SHARE = 16, 0.3
 _TREES = 200
+_BY_CHARACTERS, _BY_WORDS = (0.6, 31), (0.85, 10)
+"""Dropout and leaves. Words recur far less than characters do, and are sooner learnt by heart."""
 _TREE_SETTINGS = {
     "objective": "binary",
     "learning_rate": 0.04,
-    "num_leaves": 31,
     "min_data_in_leaf": 40,
     "feature_fraction": 0.3,
     "lambda_l2": 10,
@@ -87,15 +88,18 @@ def fit_ranker(
     weight /= data.repeats()[features.candidates.mention]
     fold = data.folds()[features.candidates.mention] % MODEL_FOLDS
 
+    dropout, leaves = _BY_WORDS if index.words else _BY_CHARACTERS
+
     report("Training the first ranker")
     # Its products are too small to gain from threads, which would only wait for each other.
     with threadpool_limits(1):
-        network, logits = _network(features, right, weight, fold, seed)
+        network, logits = _network(features, right, weight, fold, seed, dropout)
 
     report("Training the second ranker")
     rows, kept, seen = second_look(features, logits, index)
+    settings = {**_TREE_SETTINGS, "seed": seed, "num_leaves": leaves}
     trees, logits = _trees(
-        seen, kept.logit, right[rows], weight[rows], fold[rows], real[rows], seed
+        seen, kept.logit, right[rows], weight[rows], fold[rows], real[rows], settings
     )
     ranker = Ranker(index, memory, network, trees, labelled=bool(data.labelled))
     return ranker, replace(kept, logit=logits).best_first()
@@ -127,7 +131,12 @@ def _features(data: TrainingSet, index: TermIndex) -> tuple[Memory, Features]:
 
 
 def _network(
-    features: Features, right: np.ndarray, weight: np.ndarray, fold: np.ndarray, seed: int
+    features: Features,
+    right: np.ndarray,
+    weight: np.ndarray,
+    fold: np.ndarray,
+    seed: int,
+    dropout: float,
 ) -> tuple[Network, np.ndarray]:
     # Most candidates are plainly wrong: a share of those, weighted up, teaches as much as all.
     close = right | (ranks(features.candidates.mention, features.measures[:, 0]) < _CLOSE)
@@ -137,7 +146,12 @@ def _network(
     def fit(rows: np.ndarray) -> Network:
         part = features[np.flatnonzero(rows)]
         return Network.fit(
-            part.measures, part.details, right[rows].astype("f4"), weight[rows], seed
+            part.measures,
+            part.details,
+            right[rows].astype("f4"),
+            weight[rows],
+            seed,
+            dropout=dropout,
         )
 
     logits = np.zeros(len(right), np.float32)
@@ -155,10 +169,9 @@ def _trees(
     weight: np.ndarray,
     fold: np.ndarray,
     real: np.ndarray,
-    seed: int,
+    settings: dict[str, object],
 ) -> tuple[str, np.ndarray]:
     """Trees that correct the first ranker's logits, and the corrected ones, out of fold."""
-    settings = {**_TREE_SETTINGS, "seed": seed}
     everything = lightgbm.Dataset(seen, right, weight=weight, init_score=first, params=settings)
     logits = first.copy()
     for number in np.unique(fold[real]):
