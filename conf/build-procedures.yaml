@@ -5,10 +5,6 @@ domain: zh_procedure
 levels: [sure, ranker]
 choose: 0.55        # a second term must be this likely
 last_resort: 0.02   # the first need only be this likely; 1 turns that off
-neural:             # used by --profile full
-  encoder:
-    layers: 6
-  selector: null
 
 # Tables that extend rrnorm_core/knowledge/zh_procedure/, such as your surgeons' synonyms.tsv.
 # knowledge: knowledge/

@@ -156,6 +156,9 @@ def test_a_contradiction_sends_even_a_sure_match_to_review_unless_it_is_an_alias
         ("非霍奇金淋巴瘤", "霍奇金淋巴瘤", "negation"),
         ("稳定型心绞痛", "不稳定型心绞痛", "negation"),
         ("胃溃疡无出血", "胃溃疡伴出血", "negation"),
+        ("股骨颈骨折,病理性", "股骨颈骨折", "cause"),
+        ("跖骨应力性骨折", "跖骨骨折", "cause"),
+        ("习惯性肩关节脱位", "肩关节脱位", "cause"),
     ],
 )
 def test_a_contradiction_is_named(text, name, axis):

@@ -112,6 +112,10 @@ class Vetoes:
         for axis, phrase, opposite in claims.opposites:
             if opposite in text and phrase not in text:
                 return axis
+        for disease, *causes in self._contrasts.rows("recoding"):
+            stated, named = (any(c in part for c in causes) for part in (text, claims.folded))
+            if disease in claims.folded and stated and not named:
+                return "cause"
         if self._differs_in_negation(claims, text):
             return "negation"
         return "origin" if self._is_only_metastasis(claims, text) else None

@@ -2,8 +2,3 @@
 # Most texts have one term: the best is given even if unlikely, and a second only if likely.
 choose: 0.55
 last_resort: 0.02
-# The selector gains nothing here, and a deeper encoder does.
-neural:
-  encoder:
-    layers: 6
-  selector: null
