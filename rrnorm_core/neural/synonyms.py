@@ -9,7 +9,6 @@ from rrnorm_core.neural.closeness import UNRANKED, DenseRecall
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.recall import positions
 from rrnorm_core.recall.mentions import Mention
-from rrnorm_core.recall.sparse import spread
 
 _DEPTH, _ADDED = 24, 6
 """Forms recalled for a phrase, and the most terms of theirs that join its candidates."""
@@ -46,9 +45,9 @@ class SynonymRecall(DenseRecall):
 
     def _measures(self, vector: np.ndarray, own: Candidates) -> np.ndarray:
         """The ranker's view, and the cosines with a term's best, own and average form."""
-        sizes = np.diff(self.index.first_form)[own.term]
-        starts, (owner, place) = np.cumsum(sizes) - sizes, spread(sizes)
-        cosines = self.dense.vectors(self.index.first_form[own.term][owner] + place) @ vector
+        owner, forms = self.index.forms_of(own.term)
+        _, starts, sizes = np.unique(owner, return_index=True, return_counts=True)
+        cosines = self.dense.vectors(forms) @ vector
         best, ranker = np.maximum.reduceat(cosines, starts), np.maximum(own.logit, UNRANKED)
         mean = np.add.reduceat(cosines, starts) / sizes
         views = [ranker, ranker - ranker.max(), ranker == UNRANKED, np.log(sizes)]

@@ -9,7 +9,7 @@ from rrnorm_core.rank.overlap import Stock
 from rrnorm_core.recall.context import Surroundings
 from rrnorm_core.recall.memory import Memory, Recollection
 from rrnorm_core.recall.queries import Queries
-from rrnorm_core.recall.sparse import ranks, spread
+from rrnorm_core.recall.sparse import ranks
 from rrnorm_core.recall.terms import TermIndex
 
 _REMEMBERED_FORMS = 4
@@ -44,10 +44,9 @@ class Pairs:
         proposals = [np.stack(memory.recall(queries, recollection)), sure_terms(queries)]
         proposals += [surroundings.recall()] if surroundings else []
         owner, term = np.concatenate(proposals, 1)
-        forms = np.minimum(np.diff(index.first_form)[term], _REMEMBERED_FORMS)
-        proposal, place = spread(forms)
+        proposal, proposed = index.forms_of(term, _REMEMBERED_FORMS)
         mention = np.concatenate([mention, owner[proposal]])
-        form = np.concatenate([form, index.first_form[term[proposal]] + place])
+        form = np.concatenate([form, proposed])
         mention, form = np.divmod(np.unique(mention * len(index.forms) + form), len(index.forms))
         # A kept unknown label is a term only because some text had it. Out of fold, that text's
         # own label would otherwise be a candidate that is always right.

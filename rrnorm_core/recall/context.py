@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.recall.mentions import Mention
-from rrnorm_core.recall.sparse import Grams, row_of, spread, strongest, values_at
+from rrnorm_core.recall.sparse import Grams, group_max, row_of, strongest, values_at
 from rrnorm_core.recall.terms import TermIndex
 
 _PROPOSED = 3
@@ -49,11 +49,10 @@ class Surroundings:
 
     def measures(self, mention: np.ndarray, term: np.ndarray, index: TermIndex) -> list[np.ndarray]:
         """How often each term is named, and the largest share of a form's words that is there."""
-        sizes = np.diff(index.first_form)[term]
-        pair, place = spread(sizes)
-        forms = index.form_words[index.first_form[term][pair] + place]
+        pair, form = index.forms_of(term)
+        forms = index.form_words[form]
         row = row_of(forms)
         there = values_at(self.words, mention[pair[row]], forms.indices)
         shares = np.bincount(row, forms.data * there, len(pair))
         times = values_at(self.named, mention, term)
-        return [np.log1p(times), times > 0, np.maximum.reduceat(shares, np.cumsum(sizes) - sizes)]
+        return [np.log1p(times), times > 0, group_max(pair, shares, len(term))]

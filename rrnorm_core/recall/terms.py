@@ -110,6 +110,12 @@ class TermIndex(Stored):
         best = self.nearest.search(grams, 1) @ np.ones(len(self.forms), np.float32)
         return best / np.sqrt(grams @ self.weight)
 
+    def forms_of(self, terms: np.ndarray, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """These terms' first forms, or all, end to end: each one's place in `terms`, and itself."""
+        first = self.first_form[terms]
+        owner, place = spread(np.clip(self.first_form[terms + 1] - first, 0, most))
+        return owner, first[owner] + place
+
     def names_in(self, text: str) -> Iterator[tuple[str, int]]:
         """Each occurrence of a form in a text, with each term that has the form."""
         finder, terms = self._by_form
