@@ -61,7 +61,7 @@ def read_manifest(path: str | Path) -> Manifest:
         manifest = Manifest(**values)
     except (ValueError, TypeError, KeyError):
         raise _damaged(folder, f"{MANIFEST} cannot be read") from None
-    if manifest.bundle_id != _identity(manifest.edition, manifest.settings, manifest.files):
+    if not _is_unchanged(manifest):
         raise _damaged(folder, f"{MANIFEST} was changed")
     for name, digest in manifest.files.items():
         if not (folder / name).is_file():
@@ -77,7 +77,13 @@ def own_files(folder: Path) -> set[Path]:
         manifest = Manifest(**json.loads((folder / MANIFEST).read_bytes()))
     except (OSError, ValueError, TypeError):
         return set()
+    if not _is_unchanged(manifest):
+        return set()
     return {folder / name for name in (MANIFEST, *manifest.files)}
+
+
+def _is_unchanged(manifest: Manifest) -> bool:
+    return manifest.bundle_id == _identity(manifest.edition, manifest.settings, manifest.files)
 
 
 def _identity(edition: str, settings: dict[str, Any], files: dict[str, str]) -> str:
