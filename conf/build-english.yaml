@@ -17,7 +17,7 @@ neural:             # used by --profile full
     backbone: sentence-transformers/all-MiniLM-L6-v2
     layers: 6
     dimensions: 384
-    epochs: 0         # as it is: training it on labels or synonyms gains nothing
+    epochs: 0         # used as it is
   selector: null
 
 # Tables that extend rrnorm_core/knowledge/en/, such as abbreviations.tsv and generic_names.tsv.

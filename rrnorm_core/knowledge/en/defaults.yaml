@@ -20,5 +20,5 @@ neural:
     backbone: sentence-transformers/all-MiniLM-L6-v2
     layers: 6
     dimensions: 384
-    epochs: 0         # as it is: training it on labels or synonyms gains nothing
+    epochs: 0         # used as it is
   selector: null
