@@ -20,27 +20,26 @@ import click
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from rrnorm_core.choice import Chooser
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.decompose.answers import read_answers
+from rrnorm_core.decompose.mentions import ATOM, Decomposer
 from rrnorm_core.decompose.recogniser import Recogniser
+from rrnorm_core.domains.en.reader import lexicon_for
+from rrnorm_core.domains.zh.reader import Reader
 from rrnorm_core.evaluation.figures import percent
-from rrnorm_core.levels.reader import Reader
-from rrnorm_core.multilevel.phrases import lexicon_for
 from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.config import NeuralConfig
 from rrnorm_core.neural.dense import DenseIndex
 from rrnorm_core.neural.encoder import COARSE, Encoder, Shapes
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.stage import VECTORS
-from rrnorm_core.neural.training import NeuralTrainer, is_held_out
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.recall.forms import term_forms
-from rrnorm_core.recall.lexical import top_products
-from rrnorm_core.recall.mentions import ATOM, Decomposer
-from rrnorm_core.recall.sparse import Grams, revalued, row_of
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.rank.choice import Chooser
+from rrnorm_core.retrieve.forms import term_forms
+from rrnorm_core.retrieve.lexical import top_products
+from rrnorm_core.retrieve.sparse import Grams, revalued, row_of
+from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.training.calibrating import calibrate
@@ -48,6 +47,7 @@ from rrnorm_core.training.config import BuildConfig
 from rrnorm_core.training.examples import training_set
 from rrnorm_core.training.fitting import TrainingSet, fit_ranker
 from rrnorm_core.training.inputs import Inputs, read_inputs
+from rrnorm_core.training.neural.trainer import NeuralTrainer, is_held_out
 
 DEPTHS = (10, 20, 40)
 Search = Callable[[list[str]], list[np.ndarray]]

@@ -14,10 +14,10 @@ from rrnorm_core.decompose.answers import read_answers
 from rrnorm_core.decompose.atoms import atoms, project
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.decompose.recogniser import Recogniser
-from rrnorm_core.decompose.sampling import Sample, assign_atoms
+from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.lexicon.lexicon import Lexicon
 from rrnorm_core.text.canonical import canonical
+from rrnorm_core.training.sampling import Sample, assign_atoms
 
 
 def check_aligner(path: Path, knowledge: Knowledge) -> None:

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from speed import distinct_texts, peak_gb, seconds, show
 
 import rrnorm_jobs
-from rrnorm_jobs.session import session
+from rrnorm_jobs.spark.session import session
 
 
 @dataclass

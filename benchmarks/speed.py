@@ -21,7 +21,7 @@ from pathlib import Path
 from rrnorm_core import Normalizer
 from rrnorm_core.evaluation.evaluation import evaluate
 from rrnorm_core.explain import explain
-from rrnorm_core.recall.sparse import Grams
+from rrnorm_core.retrieve.sparse import Grams
 from rrnorm_core.termbase.labels import LabelledText
 
 ONE_TEXT = "右膝肿痛伴多枚游离体形成"

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rrnorm_core.choice import Option, options
 from rrnorm_core.coding.coder import RANKER
 from rrnorm_core.decompose.atoms import atoms
-from rrnorm_core.levels.reader import Reading
+from rrnorm_core.decompose.mentions import ATOM, FIRST_RULE, SOURCES, Mention
+from rrnorm_core.domains.zh.reader import Reading
 from rrnorm_core.normalizer import Normalizer
-from rrnorm_core.recall.mentions import ATOM, FIRST_RULE, SOURCES, Mention
+from rrnorm_core.rank.choice import Option, options
 from rrnorm_core.results import TEXT_LIMIT, Result, Suspected
 
 Step = list[dict[str, Any]]

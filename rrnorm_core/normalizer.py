@@ -10,23 +10,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from rrnorm_core.bundle import Manifest, read_manifest
-from rrnorm_core.choice import Chooser
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.coding.insurance import Insurance
+from rrnorm_core.decompose.mentions import Answers, Decomposer, Mention, unsettled
 from rrnorm_core.decompose.recogniser import Recogniser
+from rrnorm_core.domains.en.reader import PhraseReader, lexicon_for
+from rrnorm_core.domains.zh.reader import Reader, Reading
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.levels.reader import Reader, Reading
-from rrnorm_core.multilevel.phrases import PhraseReader, lexicon_for
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.rank.choice import Chooser
 from rrnorm_core.rank.ranker import Ranker
-from rrnorm_core.recall.mentions import Answers, Decomposer, Mention, unsettled
 from rrnorm_core.results import TEXT_LIMIT, Result, Suspected
+from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.termbase import Termbase
 
 if TYPE_CHECKING:
-    from rrnorm_core.multilevel.cascade import Cascade, Contexts
+    from rrnorm_core.match.cascade import Cascade, Contexts
     from rrnorm_core.neural.stage import NeuralStage
 
 CONTEXT_LIMIT = 50_000
@@ -57,7 +57,7 @@ class Normalizer:
         )
         self.cascade: Cascade | None = None
         if manifest.settings.get("levels"):
-            from rrnorm_core.multilevel import cascade
+            from rrnorm_core.match import cascade
 
             self.cascade = cascade.Cascade.of(manifest, self.knowledge, self.reader, folder, device)
         self.ranker = Ranker.load(folder / "ranker")

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from rrnorm_jobs.dataframes import add_codes
     from rrnorm_jobs.job import run
     from rrnorm_jobs.report.latest import latest_report
+    from rrnorm_jobs.report.upgrade import compare
     from rrnorm_jobs.review.deciding import history, import_sheet, undo
     from rrnorm_jobs.review.exporting import export_sheet
     from rrnorm_jobs.review.learning import gather_labels
-    from rrnorm_jobs.runs import Run
-    from rrnorm_jobs.upgrade import compare
+    from rrnorm_jobs.tables.runs import Run
 
 __all__ = [
     "JobConfig",
@@ -35,9 +35,9 @@ __all__ = [
 # Imported on first use, so that `rrnorm --help` does not wait for Spark.
 _HOMES = {
     "JobConfig": "config",
-    "Run": "runs",
+    "Run": "tables.runs",
     "add_codes": "dataframes",
-    "compare": "upgrade",
+    "compare": "report.upgrade",
     "export_sheet": "review.exporting",
     "gather_labels": "review.learning",
     "history": "review.deciding",

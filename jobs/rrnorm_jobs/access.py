@@ -11,7 +11,7 @@ from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.errors import FailedError, debugging, without_data
 from rrnorm_jobs.job import job_session
-from rrnorm_jobs.output import Output
+from rrnorm_jobs.tables.output import Output
 
 _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")

@@ -56,9 +56,9 @@ def _on_spark(
 ) -> Any:
     from pyspark.sql import functions as F
 
-    from rrnorm_jobs.frames import join_with_nulls, quoted
-    from rrnorm_jobs.layout import RESULT_FIELDS, RESULTS_TYPE
-    from rrnorm_jobs.shipping import ship
+    from rrnorm_jobs.source.layout import RESULT_FIELDS, RESULTS_TYPE
+    from rrnorm_jobs.spark.frames import join_with_nulls, quoted
+    from rrnorm_jobs.spark.shipping import ship
     from rrnorm_udfs.normalize import WorkerBundle, normalize_udf
 
     check_columns(frame.columns, text, context, prefix)

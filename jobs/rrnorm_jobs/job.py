@@ -12,21 +12,21 @@ from pyspark.sql.utils import is_remote
 
 from rrnorm_core.bundle import read_manifest
 from rrnorm_core.errors import RrnormError, require_extra
-from rrnorm_jobs import guard
-from rrnorm_jobs.answers import with_components
-from rrnorm_jobs.census import Counted, take_census, without
-from rrnorm_jobs.codings import TEXT_KEY, code_texts
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.errors import FailedError, FallbackError, debugging, without_data
-from rrnorm_jobs.frames import count_if
-from rrnorm_jobs.lease import Lease
-from rrnorm_jobs.output import TABLES, Output
-from rrnorm_jobs.publish import Publisher
-from rrnorm_jobs.purge import purge_texts
 from rrnorm_jobs.report.page import write_report
-from rrnorm_jobs.runs import Run
-from rrnorm_jobs.session import session, settings_applied
-from rrnorm_jobs.source import open_source
+from rrnorm_jobs.source.reading import open_source
+from rrnorm_jobs.spark.frames import count_if
+from rrnorm_jobs.spark.session import session, settings_applied
+from rrnorm_jobs.stages import guard
+from rrnorm_jobs.stages.answers import with_components
+from rrnorm_jobs.stages.census import Counted, take_census, without
+from rrnorm_jobs.stages.codings import TEXT_KEY, code_texts
+from rrnorm_jobs.stages.publish import Publisher
+from rrnorm_jobs.tables.lease import Lease
+from rrnorm_jobs.tables.output import TABLES, Output
+from rrnorm_jobs.tables.purge import purge_texts
+from rrnorm_jobs.tables.runs import Run
 
 log = logging.getLogger(__name__)
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from rrnorm_core.coding.hierarchy import Choice, Hierarchy
-from rrnorm_core.coding.insurance import Insurance
 from rrnorm_core.coding.status import CodeRanges, status_of
 from rrnorm_core.coding.vetoes import Vetoes
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import Alternative, Assertion, Match, Result, Status, Suspected
+from rrnorm_core.termbase.hierarchy import Choice, Hierarchy
+from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 

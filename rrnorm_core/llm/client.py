@@ -13,7 +13,7 @@ from tenacity import Retrying, retry_if_result, wait_exponential, wait_random
 from rrnorm_core.llm.config import LlmConfig
 from rrnorm_core.llm.endpoint import Endpoint
 from rrnorm_core.llm.failures import Failure
-from rrnorm_core.llm.gate import Gate
+from rrnorm_core.llm.limits import Gate
 from rrnorm_core.llm.prompt import Messages, json_in, messages
 
 _Item = TypeVar("_Item")

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from rrnorm_core.arrays import Stored
+from rrnorm_core.io.arrays import Stored
 
 _RIDGE, _FOLDS = 20.0, 10
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax
 
+from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.neural.backbone import Tokens
 from rrnorm_core.neural.dense import DenseIndex
 from rrnorm_core.neural.encoder import BAR, FINE, SCALE, Encoder, pool, windows
 from rrnorm_core.neural.listing import TermNotes
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.recall.mentions import Mention
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.retrieve.terms import TermIndex
 
 DEPTH, ADDED = 6, 4
 """Terms recalled for each window, and the most that join a mention's candidates."""

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from rrnorm_core.arrays import Stored
 from rrnorm_core.decompose.components import Component
+from rrnorm_core.decompose.mentions import Mention
+from rrnorm_core.io.arrays import Stored
 from rrnorm_core.neural.backbone import Backbone, Tokens
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.recall.mentions import Mention
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.retrieve.terms import TermIndex
 
 BRANCHES = ("disease", "site", "operation")
 MARKS = 11

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rrnorm_core.arrays import Stored
+from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.errors import RrnormError
+from rrnorm_core.io.arrays import Stored
 from rrnorm_core.neural.blend import Blend
 from rrnorm_core.neural.closeness import DenseRecall
 from rrnorm_core.neural.dense import DenseIndex
@@ -17,9 +18,8 @@ from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
 from rrnorm_core.neural.synonyms import SynonymRecall
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.recall.mentions import Mention
-from rrnorm_core.recall.sparse import ranks
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.retrieve.sparse import ranks
+from rrnorm_core.retrieve.terms import TermIndex
 
 VECTORS = "terms.faiss"
 _LISTED, _DOUBTFUL = -3.0, (-2.0, 2.2)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.neural.closeness import UNRANKED, DenseRecall
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.recall import positions
-from rrnorm_core.recall.mentions import Mention
+from rrnorm_core.retrieve import positions
 
 _DEPTH, _ADDED = 24, 6
 """Forms recalled for a phrase, and the most terms of theirs that join its candidates."""

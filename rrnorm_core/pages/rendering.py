@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rrnorm_core.files.writer import replacing
+from rrnorm_core.io.writer import replacing
 
 
 def render(template: str, **values: Any) -> str:

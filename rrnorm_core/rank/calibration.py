@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import expit
 
-from rrnorm_core.arrays import Stored
+from rrnorm_core.io.arrays import Stored
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 from scipy.sparse import csr_matrix
 
+from rrnorm_core.decompose.mentions import ATOM, FIRST_RULE, SOURCES
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.overlap import single
 from rrnorm_core.rank.pairs import Pairs, sure_terms
-from rrnorm_core.recall import positions
-from rrnorm_core.recall.habits import Habits
-from rrnorm_core.recall.memory import SHARPNESS, Memory
-from rrnorm_core.recall.mentions import ATOM, FIRST_RULE, SOURCES
-from rrnorm_core.recall.sparse import COLUMNS, group_max, row_of, values_at
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.retrieve import positions
+from rrnorm_core.retrieve.habits import Habits
+from rrnorm_core.retrieve.memory import SHARPNESS, Memory
+from rrnorm_core.retrieve.sparse import COLUMNS, group_max, row_of, values_at
+from rrnorm_core.retrieve.terms import TermIndex
 
 Columns = Iterator[np.ndarray]
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import expit
 
-from rrnorm_core.arrays import Stored
+from rrnorm_core.io.arrays import Stored
 from rrnorm_core.rank.features import DETAIL_COLUMNS
 
 _WIDE, _NARROW, _DETAIL = 96, 32, 32

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from rrnorm_core.recall import positions
-from rrnorm_core.recall.queries import Queries
-from rrnorm_core.recall.sparse import CHARACTERS, COLUMNS, row_of
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.retrieve import positions
+from rrnorm_core.retrieve.queries import Queries
+from rrnorm_core.retrieve.sparse import CHARACTERS, COLUMNS, row_of
+from rrnorm_core.retrieve.terms import TermIndex
 
 
 @dataclass(frozen=True)

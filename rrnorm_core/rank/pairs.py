@@ -6,11 +6,11 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.rank.overlap import Stock
-from rrnorm_core.recall.context import Surroundings
-from rrnorm_core.recall.memory import Memory, Recollection
-from rrnorm_core.recall.queries import Queries
-from rrnorm_core.recall.sparse import ranks
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.retrieve.context import Surroundings
+from rrnorm_core.retrieve.memory import Memory, Recollection
+from rrnorm_core.retrieve.queries import Queries
+from rrnorm_core.retrieve.sparse import ranks
+from rrnorm_core.retrieve.terms import TermIndex
 
 _REMEMBERED_FORMS = 4
 

@@ -11,16 +11,16 @@ import numpy as np
 from scipy.sparse import vstack
 from threadpoolctl import threadpool_limits
 
-from rrnorm_core.arrays import Stored
+from rrnorm_core.decompose.mentions import Mention
+from rrnorm_core.io.arrays import Stored
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.features import Features, describe
 from rrnorm_core.rank.network import Network
 from rrnorm_core.rank.pairs import Pairs
 from rrnorm_core.rank.rivals import finalists, rival_measures
-from rrnorm_core.recall.memory import Memory
-from rrnorm_core.recall.mentions import Mention
-from rrnorm_core.recall.queries import Queries
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.retrieve.memory import Memory
+from rrnorm_core.retrieve.queries import Queries
+from rrnorm_core.retrieve.terms import TermIndex
 
 if TYPE_CHECKING:
     from lightgbm import Booster

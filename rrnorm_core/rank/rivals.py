@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import expit
 
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.recall import positions
-from rrnorm_core.recall.sparse import ranks, spread
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.retrieve import positions
+from rrnorm_core.retrieve.sparse import ranks, spread
+from rrnorm_core.retrieve.terms import TermIndex
 
 FINALISTS, _ALWAYS, _FLOOR = 24, 5, -5.0
 

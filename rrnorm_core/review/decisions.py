@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Literal
 
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.coding.hierarchy import role_of
 from rrnorm_core.results import Alternative, Assertion, Result, Suspected
+from rrnorm_core.termbase.hierarchy import role_of
 from rrnorm_core.termbase.lookup import Lookup
 
 DECISION = "decision"

@@ -8,9 +8,9 @@ from pathlib import Path
 from xlsxwriter.utility import xl_col_to_name
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.files.columns import Column
-from rrnorm_core.files.formats import HEAD_ROWS, read_grids
-from rrnorm_core.files.reader import read_table
+from rrnorm_core.io.columns import Column
+from rrnorm_core.io.formats import HEAD_ROWS, read_grids
+from rrnorm_core.io.reader import read_table
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.results import Alternative, Result
 from rrnorm_core.review.codebook import Codebook, plain

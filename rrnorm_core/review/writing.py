@@ -12,7 +12,7 @@ from xlsxwriter.utility import xl_col_to_name
 from xlsxwriter.worksheet import Worksheet
 
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.files.writer import replacing
+from rrnorm_core.io.writer import replacing
 from rrnorm_core.results import Assertion
 from rrnorm_core.review.cells import MOST_OPTIONS, Cells, legible
 from rrnorm_core.review.codebook import Codebook

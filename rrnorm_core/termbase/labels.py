@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.files.columns import CONTEXT, LABEL, TEXT
-from rrnorm_core.files.reader import read_table
+from rrnorm_core.io.columns import CONTEXT, LABEL, TEXT
+from rrnorm_core.io.reader import read_table
 from rrnorm_core.termbase.carrying import Carrier, Placement, nearest
 from rrnorm_core.termbase.codes import looks_like_code
 from rrnorm_core.termbase.lookup import Lookup

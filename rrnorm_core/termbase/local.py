@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.files.columns import ALIAS, CODE, NAME
-from rrnorm_core.files.reader import read_table
+from rrnorm_core.io.columns import ALIAS, CODE, NAME
+from rrnorm_core.io.reader import read_table
 from rrnorm_core.termbase.lookup import Lookup
 from rrnorm_core.termbase.reading import read_codes, read_termbase
 from rrnorm_core.termbase.termbase import Termbase

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.files.columns import CODE, EXTRA_CODE, NAME
-from rrnorm_core.files.reader import Table, read_table
+from rrnorm_core.io.columns import CODE, EXTRA_CODE, NAME
+from rrnorm_core.io.reader import Table, read_table
 from rrnorm_core.termbase.codes import is_icd_10, looks_like_code
 from rrnorm_core.termbase.termbase import Termbase
 

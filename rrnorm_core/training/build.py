@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 
 from rrnorm_core.bundle import Manifest, own_files, write_manifest
-from rrnorm_core.choice import Chooser
 from rrnorm_core.coding.coder import Coder
+from rrnorm_core.decompose.mentions import Decomposer
+from rrnorm_core.domains.en.reader import PhraseReader, lexicon_for, word_forms
+from rrnorm_core.domains.zh.reader import Reader
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.levels.reader import Reader
 from rrnorm_core.llm.client import LlmClient
-from rrnorm_core.multilevel.building import CascadeTrainer
-from rrnorm_core.multilevel.cascade import Cascade
-from rrnorm_core.multilevel.phrases import PhraseReader, lexicon_for, word_forms
+from rrnorm_core.match.cascade import Cascade
 from rrnorm_core.rank.calibration import Calibration
-from rrnorm_core.recall.forms import term_forms
-from rrnorm_core.recall.mentions import Decomposer
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.rank.choice import Chooser
+from rrnorm_core.retrieve.forms import term_forms
+from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.training.calibrating import calibrate
+from rrnorm_core.training.cascade import CascadeTrainer
 from rrnorm_core.training.config import BuildConfig, Method
 from rrnorm_core.training.examples import training_set
 from rrnorm_core.training.fitting import fit_ranker
@@ -132,7 +132,7 @@ def _train(
     ranker, candidates = fit_ranker(data, index, config.seed, report)
     held_out = np.arange(data.labelled)
     if config.profile == "full":
-        from rrnorm_core.neural.training import NeuralTrainer
+        from rrnorm_core.training.neural.trainer import NeuralTrainer
 
         candidates, held_out = NeuralTrainer(
             data, candidates, index, recogniser, config.neural, config.seed, work, report

@@ -9,13 +9,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
-from rrnorm_core.choice import Chooser
 from rrnorm_core.coding.coder import RANKER
+from rrnorm_core.decompose.mentions import CHECKED
+from rrnorm_core.domains.zh.reader import Reading
 from rrnorm_core.evaluation.figures import figures, predicts
-from rrnorm_core.levels.reader import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.recall.mentions import CHECKED
+from rrnorm_core.rank.choice import Chooser
 from rrnorm_core.results import Result
 from rrnorm_core.training.fitting import TrainingSet
 

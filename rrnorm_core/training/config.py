@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from rrnorm_core.llm.config import LlmConfig
-from rrnorm_core.multilevel.config import Matching
+from rrnorm_core.match.config import Matching
 from rrnorm_core.neural.config import NeuralConfig
 from rrnorm_core.settings import Settings
 

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rrnorm_core.decompose.sampling import Sample, assign_atoms
-from rrnorm_core.levels.reader import Reader, Reading
-from rrnorm_core.lexicon.lexicon import Lexicon
-from rrnorm_core.multilevel.phrases import PhraseReader
-from rrnorm_core.multilevel.synthesis import synthesise_phrases
-from rrnorm_core.recall.memory import Lesson
-from rrnorm_core.recall.mentions import ATOM, SEGMENT, Decomposer, Mention, gather
+from rrnorm_core.decompose.mentions import ATOM, SEGMENT, Decomposer, Mention, gather
+from rrnorm_core.domains.en.reader import PhraseReader
+from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
+from rrnorm_core.domains.zh.reader import Reader, Reading
+from rrnorm_core.retrieve.memory import Lesson
 from rrnorm_core.training.config import BuildConfig
 from rrnorm_core.training.fitting import TrainingSet
 from rrnorm_core.training.inputs import Inputs
-from rrnorm_core.training.synthesis import synthesise
+from rrnorm_core.training.sampling import Sample, assign_atoms
+from rrnorm_core.training.synthetic.phrases import synthesise_phrases
+from rrnorm_core.training.synthetic.synthesis import synthesise
 from rrnorm_core.training.teaching import Teacher
 
 _MOST_SYNTHETIC, _FEWEST_SYNTHETIC = 10_000, 2_000

@@ -9,14 +9,14 @@ import lightgbm
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.features import Features
 from rrnorm_core.rank.network import Network
 from rrnorm_core.rank.ranker import Ranker, featurise, join, second_look
-from rrnorm_core.recall.memory import Lesson, Memory
-from rrnorm_core.recall.mentions import Mention
-from rrnorm_core.recall.sparse import ranks
-from rrnorm_core.recall.terms import TermIndex
+from rrnorm_core.retrieve.memory import Lesson, Memory
+from rrnorm_core.retrieve.sparse import ranks
+from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.termbase.termbase import Example
 
 MEMORY_FOLDS, MODEL_FOLDS = 8, 4

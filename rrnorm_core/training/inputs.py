@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from rrnorm_core.coding.insurance import Insurance
+from rrnorm_core.domains.registry import with_domain
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.multilevel.domains import with_domain
 from rrnorm_core.results import TEXT_LIMIT
+from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.labels import LabelReport, place_labels, read_labels
 from rrnorm_core.termbase.local import add_local
 from rrnorm_core.termbase.reading import read_termbase
@@ -71,6 +71,6 @@ def _check(edition: str, labels: Path | None, config: BuildConfig) -> None:
         raise RrnormError("knowledge_enhancement and `atomic_sampling: llm` need an `llm` section.")
     if config.profile == "full" or any(level.trained for level in config.own_levels):
         require_extra("neural")
-        from rrnorm_core.neural.training import check_neural
+        from rrnorm_core.training.neural.trainer import check_neural
 
         check_neural(config.neural)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rrnorm_core.decompose.answers import read_answers
+from rrnorm_core.decompose.asking import recognise_cached
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.llm.client import LlmClient
-from rrnorm_core.llm.components import recognise_cached
-from rrnorm_core.llm.enhancement import enhance
 from rrnorm_core.training.config import BuildConfig
+from rrnorm_core.training.enhancement import enhance
 from rrnorm_core.training.inputs import Inputs
 
 

@@ -24,8 +24,8 @@ class AskPartition:
 
     def __call__(self, batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """Ask for the whole partition at once, so that calls overlap across Arrow's batches."""
+        from rrnorm_core.decompose.asking import recognise
         from rrnorm_core.llm.client import LlmClient
-        from rrnorm_core.llm.components import recognise
 
         texts = {
             number: text_of(text) or ""

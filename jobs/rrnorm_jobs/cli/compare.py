@@ -10,7 +10,7 @@ import rrnorm_jobs
 from rrnorm_jobs.cli.options import FILE, PATH, column_option
 
 if TYPE_CHECKING:
-    from rrnorm_core.comparison import Comparison
+    from rrnorm_core.evaluation.comparison import Comparison
 
 
 @click.command()
@@ -33,7 +33,7 @@ def compare(
     text_column: str | None,
 ) -> None:
     """Show which texts a new bundle would code differently, and how many rows."""
-    from rrnorm_core.files.writer import check_output
+    from rrnorm_core.io.writer import check_output
     from rrnorm_jobs.cli.tables import print_table
 
     if output:
@@ -55,8 +55,8 @@ def compare(
 
 def _on_file(old: Path, new: Path, source: Path, text_column: str | None) -> "Comparison":
     from rrnorm_core import Normalizer
-    from rrnorm_core.comparison import Comparison
-    from rrnorm_core.files.reader import read_texts
+    from rrnorm_core.evaluation.comparison import Comparison
+    from rrnorm_core.io.reader import read_texts
 
     rows = read_texts(source, text_column)
     counts = Counter(zip(rows.texts, rows.contexts or [None] * len(rows.texts), strict=True))

@@ -33,8 +33,8 @@ def demo(out: Path) -> None:
     require_extra("spark")
     from rrnorm_jobs.config import JobConfig
     from rrnorm_jobs.demo import prepare
-    from rrnorm_jobs.output import Output
-    from rrnorm_jobs.session import session
+    from rrnorm_jobs.spark.session import session
+    from rrnorm_jobs.tables.output import Output
 
     click.echo("Starting Spark", err=True)
     with session({}) as spark:

@@ -46,7 +46,7 @@ def evaluate(
     """Score a bundle on labelled texts that it was not built from."""
     from rrnorm_core import Normalizer
     from rrnorm_core.evaluation.evaluation import evaluate as score
-    from rrnorm_core.files.writer import replacing
+    from rrnorm_core.io.writer import replacing
     from rrnorm_core.pages.views import evaluation_page
     from rrnorm_core.termbase.labels import read_labels
 

@@ -19,8 +19,8 @@ from rrnorm_core.errors import require_extra
 def jars(out: Path, packages: tuple[str, ...]) -> None:
     """Fetch Delta's jars, for machines with no internet."""
     require_extra("spark")
-    from rrnorm_jobs.jars import delta_package, fetch
-    from rrnorm_jobs.session import connect_jvm
+    from rrnorm_jobs.spark.jars import delta_package, fetch
+    from rrnorm_jobs.spark.session import connect_jvm
 
     fetch(connect_jvm({}).jvm, [delta_package(), *packages], out)
     click.echo(f"Copy {out} to the machine that runs the job, and set RRNORM_JARS to it there.")

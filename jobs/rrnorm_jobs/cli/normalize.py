@@ -41,8 +41,8 @@ def normalize(
     if output and source and output.exists() and output.samefile(source):
         raise click.UsageError("--output would overwrite --input.")
     from rrnorm_core import Normalizer
-    from rrnorm_core.files.reader import Input, Table, read_texts
-    from rrnorm_core.files.writer import check_output, write_results
+    from rrnorm_core.io.reader import Input, Table, read_texts
+    from rrnorm_core.io.writer import check_output, write_results
 
     if output:
         check_output(output)

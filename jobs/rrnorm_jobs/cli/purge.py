@@ -17,6 +17,6 @@ def purge(config: Path, allow_shrink: bool) -> None:
     vacuumed away. This cannot be undone, and a query that is still reading an old version fails.
     """
     run_job(config, allow_shrink=allow_shrink, purge=True)
-    from rrnorm_jobs.purge import UNREACHED
+    from rrnorm_jobs.tables.purge import UNREACHED
 
     click.echo(f"Purged and vacuumed.\n{UNREACHED}")

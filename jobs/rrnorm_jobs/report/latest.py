@@ -4,9 +4,9 @@ from pyspark.sql import SparkSession
 
 from rrnorm_core.pages.views import Page
 from rrnorm_jobs.access import discreet, opened
-from rrnorm_jobs.census import Counted
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.report.page import last_run, run_page
+from rrnorm_jobs.stages.census import Counted
 
 
 @discreet

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from rrnorm_core.review.decisions import DECISION
 from rrnorm_core.review.items import UNSETTLED, Item, result_from
-from rrnorm_jobs.layout import RESULT_FIELDS
+from rrnorm_jobs.source.layout import RESULT_FIELDS
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from rrnorm_core.review.decisions import Decision
 from rrnorm_core.review.reading import read_sheet, sheet_ids
 from rrnorm_jobs.access import discreet, opened
 from rrnorm_jobs.config import ConfigLike, JobConfig
-from rrnorm_jobs.lease import check_free
 from rrnorm_jobs.review.store import DECISIONS, append, driver_normalizer, read_ledger
+from rrnorm_jobs.tables.lease import check_free
 
 _NEXT_RUN = "The next run updates their rows."
 

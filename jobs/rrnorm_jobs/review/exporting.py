@@ -17,11 +17,11 @@ from rrnorm_core.review.reading import has_bare_notes, read_sheet
 from rrnorm_core.review.wording import Language
 from rrnorm_core.review.writing import write_sheet
 from rrnorm_jobs.access import discreet, opened
-from rrnorm_jobs.census import each_once
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.review.backlog import Backlog
 from rrnorm_jobs.review.store import DECISIONS, driver_normalizer, frame_of, read_ledger
-from rrnorm_jobs.source import resolves
+from rrnorm_jobs.source.reading import resolves
+from rrnorm_jobs.stages.census import each_once
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,16 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.files.columns import LABEL, TEXT, Column
-from rrnorm_core.files.writer import replacing
+from rrnorm_core.io.columns import LABEL, TEXT, Column
+from rrnorm_core.io.writer import replacing
 from rrnorm_core.results import TEXT_LIMIT
 from rrnorm_core.termbase.labels import LabelledText, read_labels, split_labels
 from rrnorm_jobs.access import discreet, opened
 from rrnorm_jobs.config import ConfigLike, JobConfig, OutputConfig
-from rrnorm_jobs.frames import quoted
 from rrnorm_jobs.job import session_settings
 from rrnorm_jobs.review.store import DECISIONS, read_ledger
-from rrnorm_jobs.session import session
+from rrnorm_jobs.spark.frames import quoted
+from rrnorm_jobs.spark.session import session
 
 MOST_TEXTS = 50_000
 

@@ -13,8 +13,8 @@ from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.review.decisions import Applier, DecidedCode, Decision
 from rrnorm_core.review.ledger import Ledger
 from rrnorm_jobs.config import JobConfig
-from rrnorm_jobs.layout import RESULTS_TYPE
-from rrnorm_jobs.output import Output
+from rrnorm_jobs.source.layout import RESULTS_TYPE
+from rrnorm_jobs.tables.output import Output
 
 DECISIONS = "decisions"
 _SCHEMA = """

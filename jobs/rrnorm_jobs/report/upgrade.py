@@ -1,0 +1,67 @@
+"""What another bundle would change in a job's table."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from rrnorm_core.bundle import read_manifest
+from rrnorm_core.evaluation.comparison import Coded, Comparison
+from rrnorm_core.review.decisions import Applier
+from rrnorm_core.review.items import result_from
+from rrnorm_core.review.ledger import Ledger
+from rrnorm_jobs.access import discreet
+from rrnorm_jobs.config import ConfigLike, JobConfig
+from rrnorm_jobs.job import job_session
+from rrnorm_jobs.review.store import DECISIONS, driver_normalizer, read_ledger
+from rrnorm_jobs.source.reading import open_source
+from rrnorm_jobs.stages.answers import stored_answers
+from rrnorm_jobs.stages.codings import TEXT_KEY, results_json
+from rrnorm_jobs.tables.output import Output
+
+
+@discreet
+def compare(
+    config: ConfigLike, bundle: str | Path, spark: SparkSession | None = None, *, tasks: int = 8
+) -> Comparison:
+    """Code the source's distinct texts with the job's bundle and with another.
+
+    >>> print(compare("nightly.yaml", "bundles/next", spark).summary())
+
+    Decisions and the LLM's stored answers count as in a run. Nothing is written or sent.
+    """
+    old = JobConfig.of(config)
+    jobs = {"old": old, "new": old.model_copy(update={"bundle": Path(bundle)})}
+    ids = {name: read_manifest(job.bundle.expanduser()).bundle_id for name, job in jobs.items()}
+    with job_session(old, spark) as active:
+        output = Output(active, old.output)
+        output.inspect("answers", DECISIONS)
+        texts = _texts(output, old)
+        for name, job in jobs.items():
+            # A shuffle between the two keeps a worker from loading them in turn for each batch.
+            coded = results_json(active, job, ids[name])
+            texts = texts.repartition(tasks).withColumn(name, coded)
+        return Comparison.of(_coded(texts.repartition(tasks), read_ledger(output), jobs))
+
+
+def _texts(output: Output, config: JobConfig) -> DataFrame:
+    rows = open_source(output.spark, config.source, None).rows.where(F.col("fault").isNull())
+    texts = rows.groupBy(*TEXT_KEY).agg(F.count("*").alias("rows"))
+    if config.llm:
+        return texts.join(stored_answers(output, config.llm), "text", "left_outer")
+    return texts.withColumn("components", F.lit(None).cast("string"))
+
+
+def _coded(texts: DataFrame, ledger: Ledger, jobs: dict[str, JobConfig]) -> Iterator[Coded]:
+    appliers = [
+        Applier(driver_normalizer(job).coder, job.suspected)
+        for job in (jobs.values() if ledger.current else ())
+    ]
+    for row in texts.select("text", "rows", *jobs).toLocalIterator():
+        if decision := ledger.current.get(row.text):
+            old, new = (applier.results(decision) for applier in appliers)
+        else:
+            old, new = (list(map(result_from, json.loads(row[name]))) for name in jobs)
+        yield row.text or "", row.rows, old, new

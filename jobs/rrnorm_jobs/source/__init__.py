@@ -1,0 +1,1 @@
+"""The hospital's table: reading it, and naming its columns."""

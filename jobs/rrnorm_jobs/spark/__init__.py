@@ -1,0 +1,1 @@
+"""Starting Spark, and plumbing that several stages share."""

@@ -1,0 +1,130 @@
+"""Starting Spark with Delta, for callers that bring no session."""
+
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkConf
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_jobs.errors import debugging
+from rrnorm_jobs.spark.jars import cached_jars, named_jars
+
+_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+_DEFAULTS = {
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.redaction.regex": "(?i)secret|password|token|access[.]?key|api[._]?key",
+    # Hospital databases use the year 1 for "no date", which Spark otherwise refuses to write.
+    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
+    "spark.sql.parquet.int96RebaseModeInWrite": "CORRECTED",
+    # Spark logs failed tasks with the rows that caused them. The job reports failures itself.
+    "spark.log.level": "WARN" if debugging() else "OFF",
+    "spark.executor.syncLogLevel.enabled": "true",
+}
+# Spark's and Delta's defaults suit a cluster: on one machine they run hundreds of empty tasks.
+_LOCAL_DEFAULTS = {
+    "spark.ui.enabled": "false",
+    "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
+    "spark.databricks.delta.snapshotPartitions": "1",
+}
+_LAUNCH = {"spark.driver.memory": "4g", "spark.ui.showConsoleProgress": "false"}
+_gateways: list[Any] = []
+"""A JVM that we launched lives only as long as its gateway object."""
+
+
+@contextmanager
+def session(settings: Mapping[str, str]) -> Iterator[SparkSession]:
+    """The active session if there is one, else a new one that is stopped afterwards."""
+    if "DATABRICKS_RUNTIME_VERSION" in os.environ or SparkSession.getActiveSession():
+        yield SparkSession.builder.getOrCreate()
+        return
+    # These loggers print every query error, even one that is expected and handled.
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        logging.getLogger(name).disabled = True
+    if "spark.remote" in settings or "SPARK_REMOTE" in os.environ:
+        spark = SparkSession.builder.config(map=dict(settings)).getOrCreate()
+    else:
+        spark = _start(settings)
+    try:
+        yield spark
+    finally:
+        spark.stop()
+
+
+def connect_jvm(settings: Mapping[str, str]) -> Any:
+    """The gateway to spark-submit's JVM, or to a new one."""
+    if not _gateways:
+        home = os.environ.get("JAVA_HOME")
+        if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
+            raise RrnormError(
+                f"Spark needs Java 17 or later, and none is {'in JAVA_HOME' if home else 'on PATH'}"
+                ". Install it (Debian and Ubuntu: apt install openjdk-17-jre-headless)."
+            )
+        conf = SparkConf(loadDefaults=False).setAll(list({**_LAUNCH, **settings}.items()))
+        try:
+            _gateways.append(launch_gateway(conf))
+        except RuntimeError:
+            raise RrnormError(
+                "Java stopped before Spark started; its message is above. "
+                "Spark needs Java 17 or later: check `java -version` and JAVA_HOME."
+            ) from None
+    return _gateways[0]
+
+
+def _start(settings: Mapping[str, str]) -> SparkSession:
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    jars = named_jars()
+    gateway = connect_jvm(settings)
+    submitted = gateway.jvm.java.lang.System.getProperty
+    is_local = submitted("spark.master", "local").startswith("local")
+    wanted = {**_DEFAULTS, **(_LOCAL_DEFAULTS if is_local else {}), **settings}
+    # Flags given to spark-submit win over the file, and the file over our defaults.
+    chosen = {name: submitted(name, value) for name, value in wanted.items()}
+    for name, added in [
+        ("spark.sql.extensions", [_EXTENSION]),
+        ("spark.jars", [jar.as_uri() for jar in _load_jars(gateway.jvm, jars)]),
+    ]:
+        given = submitted(name, settings.get(name, "")).split(",")
+        chosen[name] = ",".join(filter(None, dict.fromkeys([*given, *added])))
+    # This is how spark-submit hands its JVM to PySpark. Child processes must not inherit it.
+    os.environ["PYSPARK_GATEWAY_PORT"] = str(gateway.gateway_parameters.port)
+    os.environ["PYSPARK_GATEWAY_SECRET"] = gateway.gateway_parameters.auth_token
+    try:
+        builder = SparkSession.Builder().appName("rrnorm")
+        return builder.config(map=chosen).getOrCreate()
+    finally:
+        del os.environ["PYSPARK_GATEWAY_PORT"], os.environ["PYSPARK_GATEWAY_SECRET"]
+
+
+def _load_jars(jvm: Any, jars: list[Path]) -> list[Path]:
+    """Do for a running JVM what `--jars` does, adding Delta's jars unless it has them."""
+    loader = jvm.java.lang.Thread.currentThread().getContextClassLoader()
+
+    def load(paths: list[Path]) -> list[Path]:
+        for path in paths:
+            loader.addURL(jvm.java.net.URI(path.as_uri()).toURL())
+        return paths
+
+    load(jars)
+    has_delta = loader.getResource(_EXTENSION.replace(".", "/") + ".class") is not None
+    return jars if has_delta else jars + load(cached_jars(jvm))
+
+
+@contextmanager
+def settings_applied(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
+    """Change a session's settings for a while: the session may be the user's."""
+    before = {name: spark.conf.get(name, None) for name in settings}
+    for name, value in settings.items():
+        spark.conf.set(name, value)
+    try:
+        yield
+    finally:
+        for name, old in before.items():
+            spark.conf.unset(name) if old is None else spark.conf.set(name, old)

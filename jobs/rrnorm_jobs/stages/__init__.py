@@ -1,0 +1,1 @@
+"""The steps of a run, from the LLM's answers to the published rows."""

@@ -1,0 +1,112 @@
+"""Comparing the staged source with `diagnoses`, by key and fingerprint."""
+
+from math import ceil
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from rrnorm_jobs.config import JobConfig
+from rrnorm_jobs.source.layout import RESULT_FIELDS, Layout
+from rrnorm_jobs.spark.frames import join_with_nulls
+from rrnorm_jobs.stages.codings import TEXT_KEY
+from rrnorm_jobs.stages.flags import doctor_disagrees, mark_suspected
+from rrnorm_jobs.tables.runs import Run
+
+_ROWS_PER_BUCKET = 8
+_UNEVEN = 32
+"""A key is serial if its range is within this factor of the number of rows."""
+
+
+def with_fingerprints(
+    rows: DataFrame, codings: DataFrame, layout: Layout, config: JobConfig
+) -> DataFrame:
+    """Each row with its coding, and a hash of all that decides what is published for it."""
+    own = [F.to_json(n) if "map<" in layout.types[n] else F.col(n) for n in layout.names]
+    coding = null_safe_hash(*map(F.col, [*TEXT_KEY, "recipe", "decision", "decomposed_by"]))
+    # Hashed once for each text, not for each of its rows.
+    codings = codings.withColumn(
+        "coding", F.xxhash64(coding, F.lit(config.source.doctor_code_level))
+    )
+    fingerprint = null_safe_hash(*own, *map(F.col, ["suspected", "doctor_code", "coding"]))
+    return join_with_nulls(rows, codings, TEXT_KEY, "inner").withColumn("fingerprint", fingerprint)
+
+
+def null_safe_hash(*values: Column) -> Column:
+    """xxhash64 alone skips nulls, so a value that moved to the next column would go unnoticed."""
+    return F.xxhash64(*values, *(value.isNull() for value in values))
+
+
+def bucket(rows: DataFrame, layout: Layout, run: Run) -> Column:
+    """A number that all the rows of one key share with a few other keys.
+
+    Where a key is a serial number, its neighbours share it: they lie together on both sides, and
+    a night's new rows then fill buckets of their own.
+    """
+    ends = rows.agg(*layout.key_ranges()).collect()[0] if layout.numeric_keys else ()
+    for key, (low, high) in zip(layout.numeric_keys, ends, strict=True):
+        if low is not None and 1 / _UNEVEN <= (step := (high - low + 1) / run.rows_read) <= _UNEVEN:
+            return F.expr(f"{key} div {ceil(step * _ROWS_PER_BUCKET)}")
+    return F.pmod(F.xxhash64(*layout.keys), F.lit(run.rows_read // _ROWS_PER_BUCKET + 1))
+
+
+def changed_buckets(rows: DataFrame, published: DataFrame, bucket: Column) -> DataFrame:
+    """The buckets whose fingerprints differ between the two sides.
+
+    On an ordinary night this leaves a small share of the rows to be shuffled and joined by key.
+    """
+    sides = [(rows, 1), (published.where(F.col("result_index") == 0), -1)]
+    new, old = (
+        side.select(bucket.alias("bucket"), "fingerprint", F.lit(sign).alias("sign"))
+        for side, sign in sides
+    )
+    return (
+        new.unionByName(old)
+        .groupBy("bucket")
+        .agg(F.bit_xor("fingerprint").alias("difference"), F.sum("sign").alias("surplus"))
+        .where((F.col("difference") != 0) | (F.col("surplus") != 0))
+        .select("bucket")
+    )
+
+
+def repeated_keys(rows: DataFrame, layout: Layout) -> DataFrame:
+    """The keys that several rows have."""
+    return rows.groupBy(*layout.keys).count().where(F.col("count") > 1).select(*layout.keys)
+
+
+def with_duplicate_faults(rows: DataFrame, layout: Layout) -> DataFrame:
+    """Fault all the rows of a key if they differ, and all but one if they are the same."""
+    in_order = Window.partitionBy(*layout.keys).orderBy("fingerprint")
+    whole_key = in_order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+    conflicting = F.min("fingerprint").over(whole_key) != F.max("fingerprint").over(whole_key)
+    repeated = F.row_number().over(in_order) > 1
+    return rows.withColumn(
+        "fault", F.when(conflicting, "conflicting_key").when(repeated, "repeated_row")
+    )
+
+
+def diagnoses_of(rows: DataFrame, layout: Layout, config: JobConfig, run: Run) -> DataFrame:
+    """The rows of `diagnoses` for source rows: one for each result."""
+    if config.source.doctor_code:
+        disagrees = doctor_disagrees(config.source.doctor_code_level)
+        rows = rows.withColumn("doctor_code_disagrees", disagrees)
+    return results_of(rows, config, run).select(*layout.types)
+
+
+def results_of(rows: DataFrame, config: JobConfig, run: Run) -> DataFrame:
+    """A row for each of the rows' `results`, with the row's `suspected` flag applied."""
+    results = rows.select("*", F.posexplode("results").alias("result_index", "result")).withColumns(
+        {name: F.col("result")[name] for name in RESULT_FIELDS}
+        | {"bundle_id": F.lit(run.bundle_id), "run_id": F.lit(run.run_id)}
+    )
+    return mark_suspected(results, config.suspected) if config.source.suspected else results
+
+
+def differences(wanted: DataFrame, published: DataFrame, layout: Layout) -> DataFrame:
+    """The result rows to write, and, with a null `fingerprint`, those to delete."""
+    key = [*layout.keys, "result_index"]
+    old = published.select(*key, F.col("fingerprint").alias("old_fingerprint"))
+    return (
+        wanted.join(old, key, "full_outer")
+        .where(~F.col("fingerprint").eqNullSafe(F.col("old_fingerprint")))
+        .select(*layout.types, "old_fingerprint")
+    )

@@ -1,0 +1,135 @@
+"""The job's tables, under a path or in a catalog schema."""
+
+import re
+import uuid
+from collections.abc import Mapping
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructField, StructType
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_jobs.config import OutputConfig
+from rrnorm_jobs.spark.frames import literal_rows, quoted
+
+TABLES = ("diagnoses", "rejects", "answers", "results", "decisions", "runs")
+_FORMAT, _VERSION = "rrnorm.format", "1"
+_STAGING = "rrnorm_staging"
+_STATISTICS = "delta.dataSkippingNumIndexedCols"
+"""Statistics would copy texts into Delta's log, where VACUUM does not reach them."""
+_FILE_ROWS = 250_000
+"""A MERGE rewrites each file that holds a changed row, so files stay small."""
+_ABSENT = re.compile("NOT_FOUND|DOES_NOT_EXIST|MISSING_DELTA_TABLE|UNSUPPORTED_DATASOURCE")
+
+
+class Output:
+    """Reads and writes the tables by their short names. Making one writes nothing."""
+
+    def __init__(self, spark: SparkSession, config: OutputConfig) -> None:
+        self.spark = spark
+        self.config = config
+        self.properties: dict[str, dict[str, str]] = {}
+        """The properties of each table that exists."""
+        # A job that has lost its lease must not overwrite what its successor staged.
+        self._staging_id = uuid.uuid4().hex[:8]
+
+    def name(self, table: str) -> str:
+        """A table as SQL names it."""
+        if self.config.path:
+            return f"delta.{quoted(f'{self.config.path}/{table}')}"
+        return f"{self.config.schema_name}.{table}"
+
+    def inspect(self, *tables: str) -> None:
+        """Find out whether tables exist, and refuse one that is not ours."""
+        for table in tables:
+            try:
+                rows = self.spark.sql(f"SHOW TBLPROPERTIES {self.name(table)}").collect()
+            except AnalysisException as error:
+                if _ABSENT.search(str(error)):
+                    continue
+                raise
+            properties = {row[0]: row[1] for row in rows}
+            if properties.get(_FORMAT) != _VERSION:
+                maker = "another version of" if _FORMAT in properties else "something other than"
+                raise RrnormError(
+                    f"{self.name(table)} was made by {maker} rrnorm. Choose an empty output."
+                )
+            self.properties[table] = properties
+
+    def has(self, table: str) -> bool:
+        """Whether a table existed when it was inspected, or has been written since."""
+        return table in self.properties
+
+    def read(self, table: str, schema: str = "") -> DataFrame:
+        """A table's rows; given its schema, no rows if it does not exist yet."""
+        if schema and not self.has(table):
+            return literal_rows(self.spark, [], schema)
+        return self.spark.table(self.name(table))
+
+    def append(self, table: str, rows: DataFrame) -> None:
+        """Add rows in one commit."""
+        if self.has(table):
+            rows.writeTo(self.name(table)).append()
+        else:
+            self.replace(table, rows)
+
+    def replace(
+        self, table: str, rows: DataFrame, properties: Mapping[str, str] | None = None
+    ) -> None:
+        """Make a table hold just these rows and columns, in one commit."""
+        wanted = {_FORMAT: _VERSION, _STATISTICS: "0", **(properties or {})}
+        mapping = "delta.columnMapping.mode"
+        was_mapped = self.properties.get(table, {}).get(mapping) == "name"
+        if was_mapped or any(re.search(r"[ ,;{}()=\t\n]", name) for name in rows.columns):
+            wanted |= {
+                mapping: "name",
+                "delta.minReaderVersion": "2",
+                "delta.minWriterVersion": "5",
+            }
+        schema = self.config.schema_name
+        if schema and not self.properties and not self.spark.catalog.databaseExists(schema):
+            self.spark.sql(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+        writer = (
+            rows.writeTo(self.name(table)).using("delta").option("maxRecordsPerFile", _FILE_ROWS)
+        )
+        for name, value in wanted.items():
+            writer = writer.tableProperty(name, value)
+        writer.replace() if self.has(table) else writer.create()
+        self.properties[table] = wanted
+
+    def merge(self, table: str, source: DataFrame, clauses: str) -> None:
+        """MERGE a frame, known as `s`, into a table, known as `t`."""
+        self.spark.sql(
+            f"MERGE INTO {_escaped(self.name(table))} AS t USING {{rows}} AS s {_escaped(clauses)}",
+            rows=source,
+        )
+
+    def stage(self, name: str, rows: DataFrame) -> DataFrame:
+        """Compute a frame once and keep it until `clear_staging`.
+
+        Unlike a cache, this outlives lost executors, and tells the planner the frame's size.
+        """
+        if not self.config.path:
+            table = self.name(f"{_STAGING}_{self._staging_id}_{name}")
+            rows.writeTo(table).using("delta").tableProperty(_STATISTICS, "0").createOrReplace()
+            return self.spark.table(table)
+        # Plain Parquet costs no commit and leaves no history to vacuum.
+        folder = f"{self.config.path}/{_STAGING}/{self._staging_id}/{name}"
+        # Small row groups let every core read a source that arrived in one piece.
+        rows.write.option("parquet.block.size", 4 << 20).parquet(folder, mode="overwrite")
+        schema = StructType([StructField(field.name, field.dataType) for field in rows.schema])
+        return self.spark.read.schema(schema).parquet(folder)
+
+    def clear_staging(self) -> None:
+        """Remove what this run, or a killed one, staged."""
+        if self.config.path:
+            nothing = self.spark.range(0, 0, 1, 1)
+            nothing.write.parquet(f"{self.config.path}/{_STAGING}", mode="overwrite")
+            return
+        listing = f"SHOW TABLES IN {self.config.schema_name} LIKE '{_STAGING}_*'"
+        for row in self.spark.sql(listing).collect():
+            self.spark.sql(f"DROP TABLE IF EXISTS {self.name(row.tableName)}")
+
+
+def _escaped(sql: str) -> str:
+    return sql.replace("{", "{{").replace("}", "}}")

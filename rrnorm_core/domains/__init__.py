@@ -1,0 +1,1 @@
+"""What differs between Chinese diagnoses, Chinese operations and English."""

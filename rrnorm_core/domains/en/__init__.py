@@ -1,0 +1,1 @@
+"""Reading English, where a text is one phrase."""

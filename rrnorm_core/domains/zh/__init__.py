@@ -1,0 +1,1 @@
+"""Reading Chinese: segments, assertions and the sure levels."""

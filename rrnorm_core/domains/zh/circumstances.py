@@ -1,0 +1,71 @@
+"""Terms that depend on more than the diagnosis: its history, or the patient's state."""
+
+from dataclasses import dataclass
+
+from rrnorm_core.domains.zh.names import Found, NameIndex
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.patterns import CodeRanges, Pattern, any_pattern
+
+_HISTORY_CODES = CodeRanges.parse("Z80-Z99")
+
+
+class Histories:
+    """Finds the table's term for a personal or family history of a disease."""
+
+    def __init__(self, index: NameIndex, knowledge: Knowledge) -> None:
+        self._index = index
+        self._endings: dict[str, list[str]] = {}
+        self._groups: list[tuple[str, CodeRanges, list[str]]] = []
+        for assertion, codes, *names in knowledge.rows("histories"):
+            if codes == "-":
+                self._endings.setdefault(assertion, []).extend(names)
+            else:
+                self._groups.append((assertion, CodeRanges.parse(codes), names))
+
+    def find(self, text: str, disease: Found | None, assertion: str) -> Found | None:
+        """The term that names the disease, else the one for its group of codes."""
+        stems = [text, self._index.name(disease)] if disease else [text]
+        names = [stem + end for stem in stems for end in self._endings.get(assertion, ())]
+        for kind, codes, group in self._groups:
+            if disease and kind == assertion and codes.cover(self._index.codes(disease)):
+                names += group
+                break
+        for found in filter(None, map(self._index.find, names)):
+            if _HISTORY_CODES.cover(self._index.codes(found)):
+                return Found(found.terms, "history", disease.trusted if disease else True)
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """A row of `contexts.tsv`."""
+
+    pattern: Pattern
+    codes: CodeRanges
+    certain: bool
+    leads: list[str]
+
+
+class Contexts:
+    """Withholds trust where another part of the text may change a diagnosis's code."""
+
+    def __init__(self, index: NameIndex, knowledge: Knowledge) -> None:
+        self._index = index
+        self._contexts = [
+            Context(any_pattern([pattern]), CodeRanges.parse(codes), status == "accept", leads)
+            for pattern, codes, status, *leads in knowledge.rows("contexts")
+        ]
+
+    def of(self, text: str) -> list[Context]:
+        """The contexts that a text gives."""
+        return [context for context in self._contexts if context.pattern.search(text)]
+
+    def apply(self, found: Found, contexts: list[Context]) -> Found:
+        """The term for the disease in these contexts."""
+        for context in contexts:
+            if context.codes.cover(self._index.codes(found)):
+                names = (lead + self._index.name(found) for lead in context.leads)
+                better = next(filter(None, map(self._index.find, names)), found)
+                trusted = context.certain and better is not found and found.trusted
+                return Found(better.terms, "context", trusted)
+        return found

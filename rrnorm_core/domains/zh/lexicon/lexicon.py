@@ -1,0 +1,118 @@
+"""Standard wordings for what a doctor wrote."""
+
+from collections.abc import Container, Iterator
+
+from rrnorm_core.decompose.rewrite import RULES, Names, Rewrite
+from rrnorm_core.domains.zh.lexicon.actions import Actions
+from rrnorm_core.domains.zh.lexicon.patterns import Patterns
+from rrnorm_core.domains.zh.lexicon.phrases import Phrases
+from rrnorm_core.domains.zh.lexicon.sure import SureTumours
+from rrnorm_core.domains.zh.lexicon.vocabulary import Token, Vocabulary, WordFinder, folded_rows
+from rrnorm_core.knowledge import Knowledge
+
+__all__ = ["RULES", "Lexicon", "Rewrite"]
+
+_CONTEXT = 7
+"""How many characters on each side of a synonym may belong to the same name."""
+
+
+class Lexicon:
+    """The knowledge tables as rules over folded text.
+
+    Give `names`, the termbase's folded name forms, and each rule offers the finest of its
+    spellings that this edition has. Without them it offers its first spelling.
+
+    >>> lexicon = Lexicon(Knowledge.shipped(), {"胃恶性肿瘤", "腺癌"})
+    >>> [rewrite.text for rewrite in lexicon.rewrite("胃窦腺癌")]
+    ['胃恶性肿瘤', '腺癌']
+    """
+
+    def __init__(self, knowledge: Knowledge, names: Container[str] | None = None) -> None:
+        self._names = Names(names)
+        self.vocabulary = Vocabulary(knowledge)
+        self._aliases = {name: row for row in folded_rows(knowledge, "aliases") for name in row}
+        self._synonyms: dict[str, list[str]] = {}
+        for standard, *words in folded_rows(knowledge, "synonyms"):
+            for word in words:
+                self._synonyms.setdefault(word, []).append(standard)
+        self._alias_finder = WordFinder(self._aliases)
+        self._synonym_finder = WordFinder(self._synonyms)
+        self._patterns = Patterns(knowledge)
+        self._phrases = Phrases(self.vocabulary, self._names)
+        self._actions = Actions(knowledge, self.vocabulary, self._names)
+        self._sure = SureTumours(knowledge, self.vocabulary)
+
+    def rewrite(self, folded: str) -> list[Rewrite]:
+        """Distinct phrases for parts of a text, in the order of `RULES`."""
+        aliases = self._alias_finder.longest(folded)
+        rewrites = [
+            *map(self._by_alias, aliases),
+            *self._by_pattern(folded),
+            *self._phrases.rewrite(folded, aliases),
+            *self._actions.rewrite(folded),
+        ]
+        wholes = [rewrite for rewrite in rewrites if rewrite.rule in ("alias", "tumour")]
+        owners = {at: whole for whole in wholes for at in range(whole.start, whole.end)}
+        rewrites += (r for r in self._by_synonym(folded) if not _part_of(r, owners.get(r.start)))
+        distinct: dict[str, Rewrite] = {}
+        for rewrite in sorted(rewrites, key=lambda rewrite: RULES.index(rewrite.rule)):
+            distinct.setdefault(rewrite.text, rewrite)
+        return list(distinct.values())
+
+    def sure(self, folded: str) -> list[tuple[str, ...]]:
+        """The things meant by a text that a fixed rule explains wholly, as spellings to try."""
+        return self._sure.read(folded)
+
+    def _by_alias(self, token: Token) -> Rewrite:
+        row = self._aliases[token.word]
+        return Rewrite(self._names.choose(row) or row[0], *token[:2], "alias")
+
+    def _by_pattern(self, text: str) -> Iterator[Rewrite]:
+        for spellings, start, end in self._patterns.find(text):
+            if phrase := self._names.choose(spellings):
+                yield Rewrite(phrase, start, end, "pattern")
+
+    def _by_synonym(self, text: str) -> Iterator[Rewrite]:
+        """Names that one change of word makes, and each segment with all its words changed."""
+        offset = 0
+        for segment in text.split(";"):
+            tokens = self._synonym_finder.longest(segment)
+            for token in tokens:
+                if found := self._name_around(segment, token):
+                    yield Rewrite(found[0], offset + found[1], offset + found[2], "synonym")
+            if tokens:
+                yield Rewrite(self._plain(segment, tokens), offset, offset + len(segment), "plain")
+            offset += len(segment) + 1
+
+    def _name_around(self, text: str, token: Token) -> tuple[str, int, int] | None:
+        """The longest name that the standard word makes with the characters beside it."""
+        if (names := self._names.known) is None:
+            return None
+        ends = range(token.end, min(token.end + _CONTEXT, len(text)) + 1)
+        afters = [(text[token.end : end], end) for end in ends]
+        found = [
+            (before + after, start, end)
+            for standard in self._synonyms[token.word]
+            for start in range(max(token.start - _CONTEXT, 0), token.start + 1)
+            for before in [text[start : token.start] + standard]
+            for after, end in afters
+            if before + after in names
+        ]
+        best = max(found, key=lambda name: name[2] - name[1], default=None)
+        if best is None or best[2] - best[1] < 2 or text[best[1] : best[2]] in names:
+            return None
+        return best
+
+    def _plain(self, text: str, tokens: list[Token]) -> str:
+        pieces, reached = [], 0
+        for start, end, word in tokens:
+            pieces += [text[reached:start], self._synonyms[word][0]]
+            reached = end
+        return "".join(pieces) + text[reached:]
+
+
+def _part_of(rewrite: Rewrite, whole: Rewrite | None) -> bool:
+    """Whether a rewrite reads only a piece of a longer name: 肝癌 in 转移性肝癌."""
+    if whole is None or rewrite.end > whole.end:
+        return False
+    return rewrite.end - rewrite.start < whole.end - whole.start

@@ -1,0 +1,247 @@
+"""Reads a text: its segments, and the terms that the sure levels find for them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from rrnorm_core.domains.zh.circumstances import Contexts, Histories
+from rrnorm_core.domains.zh.clauses import Gap, trim, without_codes
+from rrnorm_core.domains.zh.homophones import Homophones
+from rrnorm_core.domains.zh.lists import Item, Lists
+from rrnorm_core.domains.zh.matcher import Matcher
+from rrnorm_core.domains.zh.names import Found, NameIndex
+from rrnorm_core.domains.zh.statements import Statement, Statements
+from rrnorm_core.domains.zh.wording import Wording
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.results import Assertion
+from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.text.canonical import Canonical, canonical, fold
+from rrnorm_core.text.segments import Kind, Segment
+
+_COMBINATION_REACH = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A segment, and what the sure levels found for it."""
+
+    segment: Segment
+    terms: tuple[tuple[int, ...], ...] = ()
+    """For each thing found, its equivalent terms, best first. Empty leaves it to the ranker."""
+    method: str | None = None
+    trusted: bool = False
+    doubted: bool = False
+    """Another part of the text may deny, doubt or change it, whichever level names its term."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Claim:
+    item: Item
+    assertion: Assertion = "present"
+    kind: Kind = "diagnosis"
+    doubted: bool = False
+    joined: bool = False
+    """No more than a comma parts it from the claim before."""
+
+    def reading(self) -> Reading:
+        part, found = self.item.part, self.item.found
+        offsets = tuple(part.offsets)
+        start, end = min(offsets), max(offsets) + 1
+        segment = Segment(part.text, offsets, start, end, self.assertion, self.kind)
+        if not found:
+            return Reading(segment, doubted=self.doubted)
+        trusted = found.trusted and not self.doubted
+        return Reading(segment, found.terms, found.method, trusted, self.doubted)
+
+
+def _sites(knowledge: Knowledge) -> set[str]:
+    return {fold(row[0]) for row in knowledge.rows("sites")}
+
+
+class Reader:
+    """Segmentation, assertion and the sure levels, over one termbase.
+
+    >>> reader = Reader.build(termbase, Knowledge.shipped())
+    >>> [(r.segment.text, r.segment.assertion) for r in reader.read("1.高血压 2.肺癌待排")]
+    [('高血压', 'present'), ('肺癌', 'uncertain')]
+    """
+
+    def __init__(self, index: NameIndex, homophones: Homophones, knowledge: Knowledge) -> None:
+        self._index = index
+        self._homophones = homophones
+        self._wording = Wording(knowledge)
+        matcher = Matcher(index, homophones, self._wording, knowledge)
+        self._statements = Statements(matcher, self._wording, knowledge)
+        self._lists = Lists(matcher, self._wording, _sites(knowledge))
+        self._histories = Histories(index, knowledge)
+        self._contexts = Contexts(index, knowledge)
+
+    @classmethod
+    def build(cls, termbase: Termbase, knowledge: Knowledge) -> "Reader":
+        """Index the termbase."""
+        index = NameIndex.build(termbase, knowledge)
+        spelt = [*termbase.names, *knowledge.words("aliases"), *knowledge.words("spellings")]
+        words = [*index.keys, *map(fold, spelt)]
+        return cls(index, Homophones.build(words, index, _sites(knowledge)), knowledge)
+
+    def save(self, folder: Path) -> None:
+        """Write the indexes."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self._index.save(folder)
+        self._homophones.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path, termbase: Termbase, knowledge: Knowledge) -> "Reader":
+        """Read what `save` wrote, with the termbase and knowledge that it was built from."""
+        index = NameIndex.load(folder, termbase, knowledge)
+        return cls(index, Homophones.load(folder, index, _sites(knowledge)), knowledge)
+
+    def read(self, text: str) -> list[Reading]:
+        """The readings of a text, in order. There is always at least one."""
+        whole = canonical(text)
+        folded = whole.folded()
+        if folded.text and (found := self._own_name(text, folded.text)):
+            doubted = self._wording.is_placeholder(folded.text)
+            return [_Claim(Item(folded, found), doubted=doubted).reading()]
+        uncoded = without_codes(whole)
+        statements = self._statements.read(uncoded)
+        if any(statement.kind == "tcm" for statement in statements):
+            # Beside a syndrome, 眩晕 may be the traditional disease of that name.
+            for statement in statements:
+                shared = self._wording.tcm_shared.fullmatch(statement.part.text)
+                statement.doubted |= bool(shared) and not statement.headed
+        claims = [claim for statement in statements for claim in self._claims(statement)]
+        if len(claims) > 1:
+            claims = self._in_context(self._combined(self._hedged(claims)))
+        if not claims and uncoded.text != whole.text:
+            claims = [self._typed_code(trim(folded))]
+        readings = [each.reading() for claim in claims for each in self._with_history(claim)]
+        junk = Segment(folded.text, tuple(folded.offsets), 0, len(text), kind="junk")
+        return readings or [Reading(junk)]
+
+    def _own_name(self, text: str, folded: str) -> Found | None:
+        """The term that the table spells just so, whatever cues or commas its name holds."""
+        termbase = self._index.termbase
+        found = self._index.find(folded)
+        if not found:
+            return None
+        for term in found.terms[0]:
+            if termbase.names[term] == text.strip():
+                return Found(((term,),), "exact")
+        spaced = len(text.split()) > 1
+        return found if not spaced and fold(termbase.names[found.terms[0][0]]) == folded else None
+
+    def _typed_code(self, code: Canonical) -> _Claim:
+        """A code alone may be from another edition, so a coder must confirm it."""
+        term = self._by_code.get(code.text.strip("()[]"))
+        return _Claim(Item(code, None if term is None else Found(((term,),), "code", False)))
+
+    @cached_property
+    def _by_code(self) -> dict[str, int]:
+        codes = self._index.termbase.codes
+        return {code.lower(): term for term, own in enumerate(codes) for code in own}
+
+    def _claims(self, statement: Statement) -> list[_Claim]:
+        if statement.kind != "diagnosis":
+            return [_Claim(Item(statement.part), kind=statement.kind)]
+        items = self._lists.divide(statement.part)
+        claims, reaches = [], True
+        for place, item in reversed(list(enumerate(items))):
+            last = place == len(items) - 1
+            reaches = last or "all" in statement.after or (reaches and item.borrowed)
+            # 胃炎、胃息肉? doubts the polyp for certain, and the gastritis perhaps.
+            unsure = set() if reaches else statement.after & {"uncertain", "query"}
+            meanings = statement.before | (statement.after - unsure)
+            meanings |= {"uncertain"} if item.alternative else set()
+            assertion = self._assertion(meanings, item, statement.ongoing)
+            doubted = statement.doubted or bool(unsure)
+            joined = place > 0 or statement.gap <= Gap.COMMA
+            claims.append(_Claim(item, assertion, doubted=doubted, joined=joined))
+        return claims[::-1]
+
+    def _assertion(self, meanings: set[str], item: Item, ongoing: bool) -> Assertion:
+        if not item.found and self._wording.cured.search(item.part.text):
+            meanings = meanings | {"resolved"}
+        if not meanings:
+            return "present"
+        words = f"{item.part.text} {self._index.name(item.found)}" if item.found else item.part.text
+        if meanings & {"negated", "dismissed"}:
+            return "negated"
+        if "family" in meanings:
+            return "family"
+        if "uncertain" in meanings or ("query" in meanings and self._is_disease(item)):
+            return "uncertain"
+        lasts = ongoing or self._wording.lasting.search(words)
+        return (
+            "history"
+            if "resolved" in meanings or ("history" in meanings and not lasts)
+            else "present"
+        )
+
+    def _is_disease(self, item: Item) -> bool:
+        """肺癌待查 doubts the cancer, while 胸痛待查 only seeks the cause."""
+        finding = self._wording.finding
+        if finding.search(item.part.text):
+            return False
+        if item.found:
+            if finding.search(self._index.name(item.found)):
+                return False
+            return not any(code.startswith("R") for code in self._index.codes(item.found))
+        return bool(self._wording.disease.search(item.part.text))
+
+    def _hedged(self, claims: list[_Claim]) -> list[_Claim]:
+        """Doubt a list beside unexplained words that may be a cue, as in 堂嫂有高血压、痛风."""
+        doubted = set()
+        forward, backward = self._wording.hedge_next, self._wording.hedge_last
+        for hedge, step in ((forward, 1), (backward, -1)):
+            reaches = False
+            for place in range(len(claims))[::step]:
+                claim = claims[place]
+                if reaches and claims[max(place, place - step)].joined:
+                    doubted.add(place)
+                else:
+                    reaches = not claim.item.found and bool(hedge.search(claim.item.part.text))
+        return [replace(c, doubted=True) if n in doubted else c for n, c in enumerate(claims)]
+
+    def _combined(self, claims: list[_Claim]) -> list[_Claim]:
+        """With one claim in place of two that the table has a combination term for."""
+        kept: list[_Claim] = []
+        for claim in claims:
+            for place in range(len(kept) - 1, max(len(kept) - _COMBINATION_REACH, 0) - 1, -1):
+                other = kept[place]
+                if not claim.assertion == other.assertion == "present":
+                    continue
+                if item := self._lists.combine(other.item, claim.item):
+                    kept[place] = _Claim(item, doubted=claim.doubted or other.doubted)
+                    break
+                if self._lists.may_combine(other.item, claim.item):
+                    kept[place], claim = replace(other, doubted=True), replace(claim, doubted=True)
+            else:
+                kept.append(claim)
+        return kept
+
+    def _in_context(self, claims: list[_Claim]) -> list[_Claim]:
+        """Each claim as the rest of the text bears on it."""
+        own = (c.item.part.text for c in claims if c.assertion not in ("negated", "family"))
+        contexts = self._contexts.of(";".join(own))
+        settled = []
+        for claim in claims:
+            part, found = claim.item.part, claim.item.found
+            if found and len(claims) > 1:
+                if self._wording.vague.fullmatch(part.text) or self._index.is_morphology(found):
+                    found = None
+                elif claim.assertion == "present":
+                    found = self._contexts.apply(found, contexts)
+            settled.append(replace(claim, item=Item(part, found)))
+        return settled
+
+    def _with_history(self, claim: _Claim) -> list[_Claim]:
+        """A past or a relative's disease, and the term for that history, which is present."""
+        if claim.assertion not in ("history", "family"):
+            return [claim]
+        part, disease = claim.item.part, claim.item.found
+        found = self._histories.find(part.text, disease, claim.assertion)
+        if not found:
+            return [claim]
+        history = _Claim(Item(part, found), doubted=claim.doubted)
+        return [claim, history] if disease else [history]

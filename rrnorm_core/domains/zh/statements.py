@@ -1,0 +1,300 @@
+"""Turns a text into statements: clauses that are whole, with the cues that govern them."""
+
+import re
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, zip_longest
+
+from rrnorm_core.domains.zh.clauses import Clause, ClauseCutter, Gap, Span, brackets, trim
+from rrnorm_core.domains.zh.cues import Cues, Scope
+from rrnorm_core.domains.zh.matcher import Matcher
+from rrnorm_core.domains.zh.wording import Wording
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.canonical import Canonical, fold
+from rrnorm_core.text.segments import Kind
+
+_STRETCH = re.compile(r"[^、,;\n]+")
+_MOST_JOINED = 6
+_LONGEST_GLUED = 120
+_SPREADING = {"negated", "family"}
+_CLOSING = {"dismissed", "uncertain", "resolved"}
+
+
+@dataclass(slots=True)
+class Statement:
+    """A stretch of text without cues, which may still be a list."""
+
+    part: Canonical
+    gap: Gap
+    kind: Kind = "diagnosis"
+    before: set[str] = field(default_factory=set)
+    """Meanings that hold for all of it."""
+    after: set[str] = field(default_factory=set)
+    """Meanings of the cues that follow it."""
+    doubted: bool = False
+    """A cue in another clause may be meant for this one too."""
+    ongoing: bool = False
+    headed: bool = False
+    """A heading has said which medicine it belongs to."""
+
+
+class Statements:
+    """Cuts a text, mends the cuts that fell inside a diagnosis, and spreads the cues."""
+
+    def __init__(self, matcher: Matcher, wording: Wording, knowledge: Knowledge) -> None:
+        self._matcher = matcher
+        self._wording = wording
+        self._cutter = ClauseCutter(knowledge)
+        self._cues = Cues(knowledge, wording, matcher.is_name)
+
+    def read(self, whole: Canonical) -> list[Statement]:
+        """The statements of a canonical text, in order."""
+        opened = [span for span in brackets(whole.text) if self._stands_apart(whole, span)]
+        clauses = self._cutter.cut(whole.text, opened, self._listed_names(whole))
+        if len(clauses) > 1:
+            clauses = self._glue(whole, self._join_names(whole, clauses))
+        statements: list[Statement] = []
+        heading, doubted, headed = "present", False, False
+        for clause in clauses:
+            if clause.heading:
+                heading, doubted, headed = clause.heading, False, True
+            elif clause.gap == Gap.STOP:
+                heading, doubted = "present", heading not in ("present", "history")
+            elif clause.gap == Gap.SEMICOLON and heading in ("family", "uncertain"):
+                heading, doubted = "present", True
+            part = _part(whole, clause)
+            if statements and self._wording.ongoing.search(part.text):
+                statements[-1].ongoing = True
+            if whole.text.startswith(":", clause.end) and self._wording.is_aside(part.text):
+                continue
+            for statement in self._clause(part, clause.gap, heading):
+                statement.doubted |= doubted
+                statement.headed = headed
+                statements.append(statement)
+        _spread_denials(statements)
+        self._spread_back(statements)
+        _mark_suspects(statements)
+        self._doubt_beside_lone_cues(statements)
+        return statements
+
+    def _spread_back(self, statements: list[Statement]) -> None:
+        """高血压,糖尿病均无: 均 reaches over commas, surely if its own clause is no list."""
+        meanings: set[str] = set()
+        sure = False
+        for statement in reversed(statements):
+            if "all" in statement.after:
+                meanings = statement.after
+                sure = not self._wording.list.search(statement.part.text)
+            elif statement.before or statement.after:
+                meanings = set()
+            elif sure:
+                statement.after = meanings
+            else:
+                statement.doubted |= bool(meanings)
+            if statement.gap > Gap.COMMA:
+                meanings = set()
+
+    def _doubt_beside_lone_cues(self, statements: list[Statement]) -> None:
+        """A cue on its own line, or after words that are no diagnosis, may be a neighbour's."""
+        for first, second in pairwise(statements):
+            if second.gap <= Gap.COMMA and second.after & _CLOSING:
+                first.doubted |= not self._may_stand(second.part.text)
+            if second.gap not in (Gap.ITEM, Gap.FIRST_ITEM):
+                first.doubted |= second.kind == "junk" and self._cues.is_cue(second.part.text)
+                second.doubted |= first.kind == "junk" and self._cues.is_cue(first.part.text)
+
+    def _may_stand(self, text: str) -> bool:
+        shapes = (self._wording.complete, self._wording.vague)
+        return self._matcher.is_name(text) or any(shape.fullmatch(text) for shape in shapes)
+
+    def _stands_apart(self, whole: Canonical, span: Span) -> bool:
+        """Whether a bracket holds a statement of its own, as in 肺结节(肺癌待排)."""
+        inner = whole[span[0] + 1 : span[1] - 1].folded()
+        if self._wording.is_tcm(inner.text):
+            return True
+        scopes = self._cues.scopes(inner)
+        cued = any(scope.part.text and (scope.before or scope.after) for scope in scopes)
+        start = max(span[0] - _LONGEST_GLUED, 0)
+        before = _STRETCH.findall(whole.text, start, span[0])[-1:] or [""]
+        return cued and not self._matcher.index.find(fold(before[0] + whole.text[slice(*span)]))
+
+    def _listed_names(self, whole: Canonical) -> list[Span]:
+        """Names in a list parted by 、 that a comma or a cue inside them would tear."""
+        if "、" not in whole.text:
+            return []
+        stretches = [match.span() for match in _STRETCH.finditer(whole.text)]
+        names: list[Span] = []
+        for first, (start, _) in enumerate(stretches):
+            for _, end in reversed(stretches[first : first + _MOST_JOINED]):
+                if (not names or names[-1][1] < start) and self._is_fragile(whole[start:end]):
+                    names.append((start, end))
+        return names
+
+    def _is_fragile(self, part: Canonical) -> bool:
+        if not self._matcher.index.find(fold(part.text)):
+            return False
+        return "," in part.text or any(scope.before for scope in self._cues.scopes(part))
+
+    def _join_names(self, whole: Canonical, clauses: list[Clause]) -> list[Clause]:
+        """Undo the cuts that fell inside a name of the table."""
+        joined, first = [], 0
+        while first < len(clauses):
+            last = first
+            for other in range(first + 1, min(first + _MOST_JOINED, len(clauses))):
+                if clauses[other].heading or clauses[other].gap == Gap.STOP:
+                    break
+                span = replace(clauses[first], end=clauses[other].end)
+                found = self._matcher.index.find(_part(whole, span).text)
+                if found and not self._is_list(whole, clauses[first : other + 1]):
+                    last = other
+            joined.append(replace(clauses[first], end=clauses[last].end))
+            first = last + 1
+        return joined
+
+    def _is_list(self, whole: Canonical, clauses: list[Clause]) -> bool:
+        """高血压 脑出血 is two diagnoses, though it would be one without the space."""
+        texts = [_part(whole, clause).text for clause in clauses]
+        return all(clause.gap != Gap.COMMA for clause in clauses[1:]) and all(
+            len(text) > 1
+            and self._matcher.is_name(text)
+            and not self._wording.vague.fullmatch(text)
+            for text in texts
+        )
+
+    def _glue(self, whole: Canonical, clauses: list[Clause]) -> list[Clause]:
+        """Put each fragment with the clause that it leans on."""
+        glued = [clauses[0]]
+        for clause, following in zip_longest(clauses[1:], clauses[2:]):
+            last = glued[-1]
+            near = clause.gap <= Gap.SEMICOLON and clause.end - last.start < _LONGEST_GLUED
+            left, right = _part(whole, last), _part(whole, clause)
+            followed = following is not None and following.gap <= Gap.COLON
+            if not self._wording.is_remark(right.text) and (side := self._cues.only_cues(right)):
+                leans = _cue_leans_back(side, clause.gap, followed)
+            elif not followed and self._qualifies(right):
+                leans = not self._cues.only_cues(left) and not self._wording.is_blank(left.text)
+            else:
+                leans = near and self._leans(left, right, clause.gap)
+            if near and leans:
+                glued[-1] = replace(last, end=clause.end)
+            else:
+                glued.append(clause)
+        return glued
+
+    def _qualifies(self, part: Canonical) -> bool:
+        """Whether a clause only says what kind the one before is, as in 心肌梗死,陈旧性."""
+        if not self._wording.qualifier.fullmatch(part.text) or self._matcher.is_name(part.text):
+            return False
+        return self._cues.scopes(part)[0].part.text == part.text
+
+    def _leans(self, left: Canonical, right: Canonical, gap: Gap) -> bool:
+        wording, is_name = self._wording, self._matcher.is_name
+        if not left.text or not right.text:
+            return False
+        if gap == Gap.SEMICOLON or wording.is_tcm(right.text):
+            return False
+        if gap <= Gap.COLON and self._opens(left):
+            return True
+        if self._cues.only_cues(left) in ("start", "before"):
+            return True
+        if is_name(right.text) and not wording.vague.fullmatch(right.text):
+            return False
+        if wording.is_aside(right.text) or wording.is_blank(right.text):
+            return False
+        if wording.vague.fullmatch(right.text):
+            return gap <= Gap.COLON or is_name(f"{left.text}伴{right.text}")
+        plain = self._cues.scopes(right)[0].part.text == right.text and left.text[-1] != "?"
+        return plain and bool(
+            wording.trailing.fullmatch(right.text) or is_name(left.text + right.text)
+        )
+
+    def _opens(self, left: Canonical) -> bool:
+        """Whether a clause is only the beginning of a diagnosis."""
+        if self._matcher.is_name(left.text):
+            return False
+        if len(left.text) == 1 or self._wording.leading.fullmatch(left.text):
+            return not self._wording.is_blank(left.text)
+        return self._cues.only_cues(left) in ("start", "before", "either", "weak")
+
+    def _clause(self, part: Canonical, gap: Gap, heading: str) -> list[Statement]:
+        wording = self._wording
+        if wording.is_blank(part.text):
+            return []
+        found = self._matcher.match(part.text)
+        named = found is not None and found.method != "homophone"
+        if not named and wording.is_remark(part.text):
+            return []
+        if wording.is_placeholder(part.text):
+            return [Statement(part, gap, "junk")]
+        statements = []
+        affirmed = {"present"} if wording.affirming.match(part.text) else set()
+        for scope in [Scope(part, affirmed)] if named else self._cues.scopes(part):
+            for piece, kind in self._kinds(scope.part, heading):
+                before = scope.before | ({heading} - {"present", "tcm"})
+                statement = Statement(piece if piece.text else part, gap, kind, before, scope.after)
+                statement.doubted = heading == "tcm"
+                statement.ongoing = bool(wording.ongoing.search(part.text))
+                statements.append(statement)
+                gap = Gap.SPACE
+        return statements
+
+    def _kinds(self, part: Canonical, heading: str) -> list[tuple[Canonical, Kind]]:
+        """The part as a diagnosis, as traditional medicine, or as one followed by the other."""
+        wording, text = self._wording, part.text
+        if wording.is_blank(text):
+            return [(part, "junk")]
+        found = self._matcher.match(text)
+        if heading == "tcm" and (not found or wording.tcm_shared.fullmatch(text)):
+            return [(part, "tcm")]
+        if found and found.method == "exact" and not (heading == "tcm" and wording.is_tcm(text)):
+            return [(part, "diagnosis")]
+        start = None if found else wording.syndrome_start(text)
+        for cut in range(start, len(text) - 2) if start else ():
+            western = trim(part[:cut])
+            if self._matcher.is_name(western.text) and wording.is_tcm(text[cut:]):
+                return [(western, "diagnosis"), (part[cut:], "tcm")]
+        return [(part, "tcm" if wording.is_tcm(text) else "diagnosis")]
+
+
+def _part(whole: Canonical, clause: Clause) -> Canonical:
+    return trim(whole[clause.start : clause.end].folded())
+
+
+def _cue_leans_back(side: str, gap: Gap, followed: bool) -> bool:
+    """Whether a lone cue governs the clause before: 肺癌 待排, not 胸痛,考虑 冠心病."""
+    if side == "either":
+        return not followed or gap == Gap.SPACE
+    return side in ("after", "end") or (side == "before" and not followed)
+
+
+def _spread_denials(statements: list[Statement]) -> None:
+    """Carry a denial or a relative over commas, where it surely or possibly reaches."""
+    opener = None
+    for place, statement in enumerate(statements):
+        closes = bool(statement.after & {"history", "family"})
+        if statement.gap > Gap.COMMA or "present" in statement.before:
+            opener = None
+        if statement.before & _SPREADING:
+            opener = None if closes else place
+        elif opener is not None and not statement.before:
+            statement.doubted = True
+            # 否认高血压,糖尿病,冠心病病史: the closing 病史 shows how far the denial goes.
+            if closes:
+                for member in statements[opener + 1 : place + 1]:
+                    member.before = member.before | (statements[opener].before & _SPREADING)
+                    member.doubted = False
+                opener = None
+
+
+def _mark_suspects(statements: list[Statement]) -> None:
+    """腹痛待查:阑尾炎 names a suspect, and what follows a suspect may be another."""
+    reach = None
+    for previous, statement in pairwise(statements):
+        queried = previous.after & {"query", "cause"}
+        if queried and statement.gap in (Gap.COLON, Gap.FIRST_ITEM):
+            statement.before = statement.before | {"uncertain"}
+            reach = Gap.COMMA if statement.gap == Gap.COLON else Gap.ITEM
+        elif reach is not None and statement.gap <= reach:
+            statement.doubted = True
+        else:
+            statement.doubted |= bool(queried) and statement.gap == Gap.SPACE
+            reach = None

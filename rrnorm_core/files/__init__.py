@@ -1,1 +1,0 @@
-"""Tables as people save them: one reader and one writer."""

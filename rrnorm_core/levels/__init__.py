@@ -1,1 +1,0 @@
-"""The sure levels: matches that need no model."""

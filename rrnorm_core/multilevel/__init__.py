@@ -1,1 +1,0 @@
-"""Configured levels, and the reading of vocabularies that are written in words."""

@@ -1,1 +1,0 @@
-"""Candidate terms for each mention."""

@@ -1,0 +1,1 @@
+"""Candidate terms for a mention, from the termbase and from labelled texts."""

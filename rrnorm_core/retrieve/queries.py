@@ -1,0 +1,69 @@
+"""The queries of a batch of mentions, as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from rrnorm_core.decompose.mentions import FIRST_RULE, Mention
+from rrnorm_core.retrieve import positions
+from rrnorm_core.retrieve.sparse import COLUMNS, Grams, indicator, revalued, row_of, spread
+
+
+@dataclass(frozen=True)
+class Queries:
+    """One row for each query. A mention's queries lie together, the whole mention first."""
+
+    mentions: Sequence[Mention]
+    texts: list[str]
+    mention: np.ndarray
+    slot: np.ndarray
+    """Place among its mention's queries."""
+    first: np.ndarray
+    """Row of each mention's first query."""
+    source: np.ndarray
+    span: np.ndarray
+    grams: csr_matrix
+    mass: np.ndarray
+    """Total weight of a query's n-grams."""
+    typed: Grams
+    """The n-grams of the mentions as typed, up to three characters."""
+    pooled: csr_matrix
+    """For each mention, the n-grams of all its queries."""
+
+    @classmethod
+    def of(cls, mentions: Sequence[Mention], weight: np.ndarray, words: bool = False) -> "Queries":
+        """Lay out the mentions' queries."""
+        sizes = np.array([len(mention.queries) for mention in mentions])
+        texts, starts, ends, sources = zip(*(q for m in mentions for q in m.queries), strict=True)
+        mention, slot = spread(sizes)
+        grams = Grams.of(texts, words=words).matrix()
+        return cls(
+            mentions=mentions,
+            texts=list(texts),
+            mention=mention,
+            slot=slot,
+            first=np.cumsum(sizes) - sizes,
+            source=np.array(sources),
+            span=positions.span(np.array(starts), np.array(ends)),
+            grams=grams,
+            mass=grams @ weight,
+            typed=Grams.of([mention.text for mention in mentions], 3, words),
+            pooled=indicator(mention[row_of(grams)], grams.indices, (len(mentions), COLUMNS)),
+        )
+
+    @property
+    def rewritten(self) -> np.ndarray:
+        """Which queries the lexicon wrote."""
+        return self.source >= FIRST_RULE
+
+    def unit_rows(self) -> csr_matrix:
+        """The n-gram rows, scaled so that a search gives cosines."""
+        return revalued(self.grams, self.mass[row_of(self.grams)] ** -0.5)
+
+    def by_slot(self, values: np.ndarray) -> np.ndarray:
+        """A value for each query, as a mention-by-slot table padded with zeros."""
+        table = np.zeros((len(self.mentions), self.slot.max() + 1), values.dtype)
+        table[self.mention, self.slot] = values
+        return table

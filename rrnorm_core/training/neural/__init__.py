@@ -1,0 +1,1 @@
+"""Training of the `full` profile's encoder and selector."""

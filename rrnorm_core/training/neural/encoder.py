@@ -1,0 +1,129 @@
+"""Contrastive training of the recall encoder."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rrnorm_core.neural.backbone import Backbone
+from rrnorm_core.neural.config import EncoderConfig
+from rrnorm_core.neural.dense import DenseIndex
+from rrnorm_core.neural.encoder import BAR, FINE, SCALE, Encoder, pool, wholes
+from rrnorm_core.neural.runtime import Runtime
+from rrnorm_core.retrieve.lexical import LexicalIndex, gram_weights
+from rrnorm_core.retrieve.sparse import Grams
+from rrnorm_core.termbase.termbase import Example
+from rrnorm_core.training.neural.loop import Run, fit
+
+POOL = 20
+"""Negatives are drawn from this many nearest wrong terms, the nearer the likelier."""
+KIN = 4
+"""Texts join a batch in groups whose terms are neighbours, so each is a hard case for the rest."""
+
+
+def softmax_loss(cosines: Tensor, right: Tensor, wrong: Tensor) -> Tensor:
+    """Each right term must beat the batch's wrong ones and a bar that they must stay under.
+
+    The bar makes cosines comparable between texts, which the choice of a set needs.
+    """
+    logits = SCALE * (cosines - BAR)
+    rivals = nn.functional.pad(logits.masked_fill(~wrong, -torch.inf), (0, 1)).logsumexp(1)
+    missed = nn.functional.softplus(rivals.unsqueeze(1) - logits)[right]
+    return (missed.sum() + 0.5 * rivals.sum()) / len(cosines)
+
+
+def triplet_loss(cosines: Tensor, right: Tensor, wrong: Tensor, margin: float) -> Tensor:
+    """RR-Norm's loss: each right term is nearer than each wrong one by a margin."""
+    distances = (2 - 2 * cosines).clamp(min=1e-6).sqrt()
+    text, term = right.nonzero(as_tuple=True)
+    excess = (distances[text, term].unsqueeze(1) - distances[text] + margin).relu()[wrong[text]]
+    return excess.sum() / max(len(excess), 1)
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    """An example's place, and the wrong terms drawn for it in this epoch."""
+
+    example: int
+    negatives: np.ndarray
+
+
+class EncoderTrainer:
+    """Trains on folded examples against the folded names of a termbase."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        examples: Sequence[Example],
+        config: EncoderConfig,
+        runtime: Runtime,
+        seed: int,
+    ) -> None:
+        torch.manual_seed(seed)
+        self.encoder = Encoder(
+            Backbone.pretrained(config.backbone, config.layers), config.dimensions
+        )
+        self._names, self._config, self._runtime, self._seed = names, config, runtime, seed
+        self._examples = [example for example in examples if example.terms]
+        self._terms = self.encoder.backbone.tokenize(names)
+        self._texts = self.encoder.backbone.tokenize([example.text for example in self._examples])
+
+    def train(self, checkpoint: Path, report: Callable[[str], None]) -> None:
+        """Run the epochs that the checkpoint lacks."""
+        run = Run(self._config, self._seed, self._runtime, checkpoint, report)
+        fit(self.encoder, self._batches, self._loss, run)
+
+    def index(self) -> DenseIndex:
+        """The termbase as the encoder now sees it."""
+        return DenseIndex.of(self.encoder.vectors(self._terms, self._runtime))
+
+    def negatives(self, epoch: int) -> list[np.ndarray]:
+        """Each example's nearest wrong terms: by spelling at first, then by the model."""
+        if epoch and self._config.online_negatives:
+            near = self.index().nearest(self.encoder.states(self._texts, self._runtime), POOL)
+        else:
+            weight = gram_weights(Grams.of(self._names).matrix())
+            queries = Grams.of([example.text for example in self._examples]).matrix()
+            found = LexicalIndex.build(self._names, weight).search(queries, 2 * POOL)
+            near = [row.indices[np.argsort(-row.data, kind="stable")] for row in found]
+        return [
+            terms[~np.isin(terms, example.terms + example.doubtful)][:POOL]
+            for terms, example in zip(near, self._examples, strict=True)
+        ]
+
+    def _batches(self, epoch: int, rng: np.random.Generator) -> list[list[_Drawn]]:
+        if not self._examples:
+            return []
+        drawn = []
+        for number, terms in enumerate(self.negatives(epoch)):
+            luck = rng.exponential(size=len(terms)) * (np.arange(len(terms)) + 1.5)
+            drawn.append(_Drawn(number, terms[np.argsort(luck)[: self._config.negatives]]))
+        # A table lists its terms by code, so near positions are related diagnoses.
+        order = np.argsort([rng.choice(e.terms) + 8 * rng.random() for e in self._examples])
+        groups = np.array_split(order, -(-len(order) // KIN))
+        order = np.concatenate([groups[n] for n in rng.permutation(len(groups))])
+        steps = -(-len(order) // self._config.batch_size)
+        return [[drawn[n] for n in batch] for batch in np.array_split(order, steps)]
+
+    def _loss(self, batch: list[_Drawn]) -> Tensor:
+        examples = [self._examples[item.example] for item in batch]
+        terms = np.unique(
+            np.concatenate([e.terms for e in examples] + [d.negatives for d in batch])
+        )
+        states = self.encoder(
+            [self._texts[item.example] for item in batch] + [self._terms[term] for term in terms]
+        )
+
+        def among(sets: list) -> Tensor:
+            return self.encoder.backbone.tensor(np.stack([np.isin(terms, one) for one in sets]))
+
+        vectors = wholes(states[len(batch) :]).T
+        cosines = torch.stack([(pool(s, FINE) @ vectors).amax(0) for s in states[: len(batch)]])
+        right = among([example.terms for example in examples])
+        if self._config.loss == "triplet":
+            wrong = among([item.negatives for item in batch])
+            return triplet_loss(cosines, right, wrong, self._config.margin)
+        return softmax_loss(cosines, right, ~among([e.terms + e.doubtful for e in examples]))

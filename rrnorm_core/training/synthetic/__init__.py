@@ -1,0 +1,1 @@
+"""Training texts written from the code table."""

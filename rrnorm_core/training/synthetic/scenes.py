@@ -1,0 +1,101 @@
+"""Synthetic diagnoses that earn several labels by convention: tumours, injuries, operations."""
+
+from typing import NamedTuple
+
+from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
+from rrnorm_core.training.synthetic.catalogue import Catalogue, Material
+from rrnorm_core.training.synthetic.paraphrase import Paraphraser
+
+_CONVENTIONS = ("alias", "pattern", "tumour", "morphology", "metastasis", "operation")
+
+
+class Piece(NamedTuple):
+    """One diagnosis of a synthetic text, and its right terms."""
+
+    text: str
+    terms: list[int]
+
+
+class Scenes:
+    """Writes the text first, and labels it by the lexicon's rules, less some that coders omit."""
+
+    def __init__(
+        self, catalogue: Catalogue, lexicon: Lexicon, paraphraser: Paraphraser, material: Material
+    ) -> None:
+        self._catalogue, self._lexicon = catalogue, lexicon
+        self._paraphraser, self._material = paraphraser, material
+        vocabulary = lexicon.vocabulary
+        self._sites = list(vocabulary.sites.standard)
+        self._tumours = [word for word, t in vocabulary.tumours.items() if not t.metastasis]
+
+    def tumour(self) -> Piece:
+        """A malignancy, with its stage, treatment and spread."""
+        pick, happens = self._material.pick, self._material.happens
+        text = self._site("tumour_site") + pick("tumour_grade", 0.3) + self._tumour("malignancy")
+        text += pick("tumour_stage", 0.25) + pick("operation", 0.2) + pick("tumour_care", 0.3)
+        if happens(0.2):
+            sites = [self._site("spread_site") for _ in range(1 + happens(0.3))]
+            spread = pick("site_joiner", 0.6).join(sites) + pick("spread")
+            text = text + pick("joiner", 0.5) + spread if happens(0.8) else spread
+        return self._labelled(text, _CONVENTIONS)
+
+    def growth(self) -> Piece:
+        """A benign tumour."""
+        pick = self._material.pick
+        text = self._site("growth_site") + pick("inside", 0.25) + self._tumour("growth")
+        return self._labelled(text + pick("operation", 0.08), _CONVENTIONS)
+
+    def lesion(self) -> Piece:
+        """An injury or other lesion at one or two sites, for which the table may have no term."""
+        pick, happens = self._material.pick, self._material.happens
+        kind = self._material.random.choice(("injury", "injury", "fracture", "lesion", "lesion"))
+        sites = [self._site(f"{kind}_site") for _ in range(1 + happens(0.15))]
+        text = pick("site_joiner", 0.6).join(sites) + pick("inside", 0.2) + pick(kind)
+        return self._labelled(text + pick("operation", 0.08), (*_CONVENTIONS, "site", "broader"))
+
+    def absent(self) -> Piece:
+        """A term moved to another site. The term itself is then wrong, however like the text."""
+        vocabulary = self._lexicon.vocabulary
+        name = self._catalogue.forms[self._catalogue.draw()][-1]
+        sites = [
+            token for token in vocabulary.tokens(name) if vocabulary.kinds[token.word] == "site"
+        ]
+        site = self._material.pick("lesion_site")
+        if not sites or not site or vocabulary.sites.within(site, sites[0].word):
+            return Piece("", [])
+        text = name[: sites[0].start] + site + name[sites[0].end :]
+        if text in self._catalogue.terms:
+            return Piece(text, [self._catalogue.terms[text]])
+        return self._labelled(text, (*_CONVENTIONS, "site", "broader"))
+
+    def circumstance(self) -> Piece:
+        """A pregnancy, a grade or an operation."""
+        pick = self._material.pick
+        if self._material.happens(0.3):
+            return self._labelled(self._site("tumour_site") + pick("operation"), _CONVENTIONS)
+        text = pick("circumstance").replace("{}", str(self._material.random.randint(5, 41)))
+        return self._labelled(text, _CONVENTIONS)
+
+    def _site(self, purpose: str) -> str:
+        material = self._material
+        site = material.pick(purpose)
+        if self._sites and material.happens(0.06):
+            site = material.random.choice(self._sites)
+        elif material.happens(0.35):
+            site = self._paraphraser.narrower("site", site)
+        return material.pick("side", 0.35) + site + material.pick("position", 0.1)
+
+    def _tumour(self, purpose: str) -> str:
+        if self._tumours and self._material.happens(0.2):
+            return self._material.random.choice(self._tumours)
+        return self._material.pick(purpose)
+
+    def _labelled(self, text: str, rules: tuple[str, ...]) -> Piece:
+        kept = [
+            rewrite.text
+            for rewrite in self._lexicon.rewrite(text)
+            if rewrite.rule in rules
+            and self._material.happens(0.6 if rewrite.rule == "broader" else 0.9)
+        ]
+        terms = self._catalogue.terms
+        return Piece(text, [terms[name] for name in kept if name in terms])
