@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rrnorm_core.coding.coder import RANKER
 from rrnorm_core.decompose.atoms import atoms
 from rrnorm_core.decompose.mentions import ATOM, FIRST_RULE, SOURCES, Mention
 from rrnorm_core.domains.zh.reader import Reading
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.rank.choice import Option, options
-from rrnorm_core.results import TEXT_LIMIT, Result, Suspected
+from rrnorm_core.results import TEXT_LIMIT, Method, Result, Suspected
 
 Step = list[dict[str, Any]]
 
@@ -137,7 +136,7 @@ class _Contest:
 
     def _won(self, option: Option) -> bool:
         result = self._results.get(self._names[option.term])
-        if result is None or result.method != RANKER:
+        if result is None or result.method != Method.RANKER:
             return False
         places = [at for n, at in enumerate(self._mention.offsets) if option.evidence >> n & 1]
         return any(result.start <= at < result.end for at in places)

@@ -1,6 +1,7 @@
 """What the pipeline says about a text."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, Literal
 
 Role = Literal["diagnosis", "morphology"]
@@ -10,6 +11,22 @@ Suspected = Literal["exclude", "inpatient"]
 
 TEXT_LIMIT = 2000
 """A text of this many characters or more is an `error`."""
+
+
+class Method(StrEnum):
+    """The built-in steps that name a term. A configured level's method is its own name."""
+
+    EXACT = "exact"
+    ALIAS = "alias"
+    MODIFIER = "modifier"
+    RULE = "rule"
+    SHARED = "shared"
+    COMBINATION = "combination"
+    CONTEXT = "context"
+    HISTORY = "history"
+    HOMOPHONE = "homophone"
+    CODE = "code"
+    RANKER = "ranker"
 
 
 @dataclass(frozen=True, slots=True)

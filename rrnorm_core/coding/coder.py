@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from rrnorm_core.coding.status import CodeRanges, status_of
+from rrnorm_core.coding.status import CodeKinds, status_of
 from rrnorm_core.coding.vetoes import Vetoes
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.results import Alternative, Assertion, Match, Result, Status, Suspected
+from rrnorm_core.results import Alternative, Assertion, Match, Method, Result, Status, Suspected
 from rrnorm_core.termbase.hierarchy import Choice, Hierarchy
 from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
-
-RANKER = "ranker"
-"""The method whose terms are guesses, and so must add no detail to the text."""
 
 
 class Coder:
@@ -26,7 +23,7 @@ class Coder:
         self.insurance = insurance
         self.hierarchy = Hierarchy(termbase)
         self._knowledge = knowledge
-        self._ranges = CodeRanges(knowledge)
+        self.kinds = CodeKinds(knowledge)
 
     def results(self, matches: Sequence[Match], suspected: Suspected = "exclude") -> list[Result]:
         """The results for one text, in the matches' order. A repeat adds no result."""
@@ -43,12 +40,12 @@ class Coder:
         self, assertion: Assertion, code: str | None, suspected: Suspected = "exclude"
     ) -> tuple[Status, str | None]:
         """The status and reason of a code that is beyond doubt, such as a coder's own."""
-        return status_of(assertion, code, suspected, self._ranges)
+        return status_of(assertion, code, suspected, self.kinds)
 
     def veto(self, match: Match) -> str | None:
         """Why the evidence does not bear the term out, if it does not."""
         name = self.termbase.names[match.term]
-        reason = self._vetoes.reason(name, match.evidence, guessed=match.method == RANKER)
+        reason = self._vetoes.reason(name, match.evidence, guessed=match.method == Method.RANKER)
         if reason and self._aliases.get(fold(match.evidence)) == match.term:
             return None
         return reason
@@ -64,7 +61,7 @@ class Coder:
     def _choices(self, match: Match, matches: Sequence[Match]) -> list[Choice]:
         """A name such as 恶性肿瘤 is only the morphology when another term gives the site."""
         choices = self.hierarchy.choices(match.term)
-        if len(choices) == 1 or not self._ranges.holds("no_site", choices[0].code):
+        if len(choices) == 1 or not self.kinds.holds("no_site", choices[0].code):
             return choices
         beside = [
             self.hierarchy.choices(other.term)[0].code
@@ -72,7 +69,7 @@ class Coder:
             if other.start < match.end and match.start < other.end
         ]
         has_site = any(
-            self._ranges.holds("tumour", code) and not self._ranges.holds("no_site", code)
+            self.kinds.holds("tumour", code) and not self.kinds.holds("no_site", code)
             for code in beside
         )
         return choices[1:] if has_site else choices
@@ -82,7 +79,7 @@ class Coder:
         fault = self.veto(match) or choice.fault
         if not fault and not match.trusted:
             fault = "uncalibrated" if match.confidence is None else "low_confidence"
-        status, reason = status_of(match.assertion, choice.code, suspected, self._ranges, fault)
+        status, reason = status_of(match.assertion, choice.code, suspected, self.kinds, fault)
         insurance_code, insurance_flag = (
             self.insurance.look_up(choice.code) if self.insurance and choice.code else (None, None)
         )
@@ -102,7 +99,7 @@ class Coder:
             confidence=match.confidence,
             start=match.start,
             end=match.end,
-            method=match.method,
+            method=str(match.method),
             reason=reason,
             alternatives=tuple(rivals),
             insurance_code=insurance_code,

@@ -2,41 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Generic, TypeVar
-
-from ahocorasick import Automaton
+from collections.abc import Iterable
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.words import WordFinder
 
-T = TypeVar("T")
 Values = dict[str, set[str]]
 """The values stated on each axis."""
-
-
-class WordFinder(Generic[T]):
-    """Finds listed words in folded text. A Latin word never matches inside a longer one."""
-
-    def __init__(self, words: Mapping[str, T]) -> None:
-        self._automaton = Automaton()
-        for word, value in words.items():
-            self._automaton.add_word(word, (len(word), value))
-        self._automaton.make_automaton()
-
-    def find(self, text: str) -> Iterator[tuple[int, int, T]]:
-        """The start, end and value of each word that no longer word covers, from the right."""
-        found = list(self._automaton.iter(text)) if len(self._automaton) else []
-        covered = len(text)
-        for last, (length, value) in sorted(found, key=lambda hit: (-hit[0], -hit[1][0])):
-            start, end = last + 1 - length, last + 1
-            if start < covered and not (_inside_word(text, start) or _inside_word(text, end)):
-                covered = start
-                yield start, end, value
-
-
-def _inside_word(text: str, at: int) -> bool:
-    return 0 < at < len(text) and "a" <= text[at - 1] <= "z" and "a" <= text[at] <= "z"
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -51,7 +24,8 @@ class Contrasts:
         self._rules: dict[str, list[list[str]]] = defaultdict(list)
         for kind, *cells in knowledge.rows("contrast_rules"):
             self._rules[kind].append(cells)
-        self.words = WordFinder(_meanings(knowledge.rows("contrasts")))
+        self.meanings = _meanings(knowledge.rows("contrasts"))
+        self.words = WordFinder(self.meanings, in_numbers=True)
         self._numbers = {word: row[0] for row in self.rows("numeral") for word in row}
         self._scales = {unit: axis for axis, unit in self.rows("scale")}
         number = rf"\d+|{any_of(self._numbers)}"
@@ -73,8 +47,8 @@ class Contrasts:
     def values(self, text: str) -> Values:
         """The values that a text states."""
         values: Values = {}
-        for _, _, meanings in self.words.find(text):
-            for axis, value in meanings:
+        for _, _, word in self.words.outermost(text):
+            for axis, value in self.meanings[word]:
                 values.setdefault(axis, set()).add(value)
         for *numbers, unit in self._scale.findall(text):
             stated = (self._numbers.get(number, number) for number in numbers if number)
@@ -107,11 +81,11 @@ def _meanings(rows: list[list[str]]) -> dict[str, set[tuple[str, str]]]:
     for axis, *words in rows:
         for word in filter(None, map(fold, words)):
             own[word].add((axis, words[0]))
-    finder = WordFinder(own)
+    finder = WordFinder(own, in_numbers=True)
     meanings = {}
     for word, stated in own.items():
         axes = {axis for axis, _ in stated}
-        inner = [] if "-" in axes else [*finder.find(word[1:]), *finder.find(word[:-1])]
-        inherited = {pair for _, _, pairs in inner for pair in pairs if pair[0] not in axes}
+        inner = [] if "-" in axes else [*finder.outermost(word[1:]), *finder.outermost(word[:-1])]
+        inherited = {pair for _, _, part in inner for pair in own[part] if pair[0] not in axes}
         meanings[word] = {pair for pair in stated | inherited if pair[0] != "-"}
     return meanings

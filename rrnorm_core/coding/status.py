@@ -2,31 +2,30 @@
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import Assertion, Status, Suspected
-from rrnorm_core.termbase.codes import is_icd_10
+from rrnorm_core.termbase.codes import CodeRanges, is_icd_10
 
 
-class CodeRanges:
-    """The table `code_ranges`."""
+class CodeKinds:
+    """The kinds of code in `code_ranges.tsv`, such as `history` for Z80 to Z99."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._ranges: dict[str, list[tuple[str, str]]] = {}
-        for purpose, first, last in knowledge.rows("code_ranges"):
-            self._ranges.setdefault(purpose, []).append((first, last))
+        rows = knowledge.rows("code_ranges")
+        self._ranges = {
+            kind: CodeRanges(tuple((first, last) for own, first, last in rows if own == kind))
+            for kind, _, _ in rows
+        }
 
-    def holds(self, purpose: str, code: str | None) -> bool:
-        """Whether an ICD-10 code is in one of the ranges with this purpose."""
-        return bool(code) and any(
-            first <= code[: len(first)] and code[: len(last)] <= last and is_icd_10(code)
-            for first, last in self._ranges.get(purpose, ())
-            if code
-        )
+    def holds(self, kind: str, code: str | None) -> bool:
+        """Whether a code is an ICD-10 code of this kind."""
+        ranges = self._ranges.get(kind)
+        return bool(code and ranges and ranges.cover([code]) and is_icd_10(code))
 
 
 def status_of(
     assertion: Assertion,
     code: str | None,
     suspected: Suspected,
-    ranges: CodeRanges,
+    kinds: CodeKinds,
     fault: str | None = None,
 ) -> tuple[Status, str | None]:
     """The status and reason of a code, whether the pipeline or a coder chose it.
@@ -36,7 +35,7 @@ def status_of(
     counts = (
         assertion == "present"
         or (assertion == "uncertain" and suspected == "inpatient")
-        or (assertion in ("history", "family") and ranges.holds(assertion, code))
+        or (assertion in ("history", "family") and kinds.holds(assertion, code))
     )
     if not counts:
         return "excluded", assertion

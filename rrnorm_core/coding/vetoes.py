@@ -4,10 +4,12 @@ import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from rrnorm_core.coding.contrasts import Contrasts, Values, WordFinder, any_of
+from rrnorm_core.coding.contrasts import Contrasts, Values, any_of
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms
+from rrnorm_core.text.tables import alias_groups, folded_rows
+from rrnorm_core.text.words import WordFinder
 
 UNSTATED = "unstated_detail"
 _SYNONYM = re.compile(r"\[[^\]]*\]")
@@ -49,7 +51,7 @@ class Vetoes:
             reason = f"contradiction_{axis.partition(':')[0]}"
         elif guessed and self._adds_detail(claims, text, text):
             # Only now is it worth spelling out the doctor's words: 上感 gives 急性.
-            spelt = [words for _, _, words in self._standard_words.find(text)]
+            spelt = [self._standard_words[w] for _, _, w in self._written_words.outermost(text)]
             if not self._adds_detail(claims, text, ",".join([text, *spelt])):
                 return None
             reason = UNSTATED
@@ -61,23 +63,25 @@ class Vetoes:
     @cached_property
     def _aliases(self) -> dict[str, set[str]]:
         """Every name of the diagnosis that a name stands for."""
-        groups = [set(map(fold, filter(None, row))) for row in self._knowledge.rows("aliases")]
+        groups = map(set, alias_groups(self._knowledge))
         return {alias: group for group in groups for alias in group}
 
     @cached_property
-    def _sites(self) -> WordFinder[str]:
-        return WordFinder(
-            {site: site for site in (fold(r[0]) for r in self._knowledge.rows("sites"))}
-        )
+    def _sites(self) -> WordFinder:
+        return WordFinder(row[0] for row in folded_rows(self._knowledge, "sites"))
 
     @cached_property
-    def _standard_words(self) -> WordFinder[str]:
+    def _written_words(self) -> WordFinder:
+        return WordFinder(self._standard_words, in_numbers=True)
+
+    @cached_property
+    def _standard_words(self) -> dict[str, str]:
         standard = {alias: ",".join(sorted(group)) for alias, group in self._aliases.items()}
         for row in self._knowledge.rows("synonyms"):
             meant, *written = map(fold, filter(None, row))
             for word in written:
                 standard[word] = f"{standard.get(word, '')},{meant}"
-        return WordFinder(standard)
+        return standard
 
     def _read_name(self, name: str) -> _Claims:
         folded = fold(name)
@@ -89,7 +93,7 @@ class Vetoes:
             if axis not in self._optional and not (has_choice and len(values) > 1)
         }
         parts = [part for pattern in self._details for part in pattern.findall(plain)]
-        parts += [site for _, _, site in self._sites.find(plain) if not has_choice]
+        parts += [site for _, _, site in self._sites.outermost(plain) if not has_choice]
         # In 胆囊结石伴胆囊炎 only 炎 is new.
         details = [
             set(part).difference(plain.replace(part, "", 1))
@@ -140,8 +144,8 @@ class Vetoes:
         organs = {(_ORGAN, organ) for organ in claims.values.get(_ORGAN, ())}
         spread = [
             text.startswith(self._spread, end)
-            for _, end, meanings in self._contrasts.words.find(text)
-            if organs & meanings
+            for _, end, word in self._contrasts.words.outermost(text)
+            if organs & self._contrasts.meanings[word]
         ]
         return bool(spread) and all(spread)
 

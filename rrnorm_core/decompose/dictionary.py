@@ -1,10 +1,9 @@
 """Component recognition from the knowledge tables."""
 
-import ahocorasick
-
 from rrnorm_core.decompose.components import PUNCTUATION, Component, Kind
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.words import WordFinder
 
 WORD_TABLES: dict[Kind, str] = {
     "invalid": "invalid_words",
@@ -42,11 +41,8 @@ class Dictionary:
                 for word in others:
                     kinds.setdefault(fold(word), kind)
         kinds |= dict.fromkeys("()[]{}", "invalid")
-        self._words = ahocorasick.Automaton()
-        for word, kind in kinds.items():
-            if word:
-                self._words.add_word(word, (len(word), kind, _is_latin(word[0] + word[-1])))
-        self._words.make_automaton()
+        self._kinds = kinds
+        self._words = WordFinder(filter(None, kinds), in_numbers=True)
         self._cue_characters = set("".join(knowledge.words("cue_characters")))
 
     def recognise(self, text: str) -> list[Component]:
@@ -72,15 +68,14 @@ class Dictionary:
         """The words, apart from each other, with the greatest sum of squared lengths."""
         # Each entry is a score and a linked list of words, for the text up to some position.
         best: list[tuple[int, tuple | None]] = [(0, None)]
-        for last, (length, kind, latin) in self._words.iter(text[start:end]):
-            stop = last + 1
-            first = stop - length
-            if latin and _inside_latin_word(text, start + first, start + stop):
-                continue
+        for first, stop, word in self._words.occurrences(text[start:end]):
             best += best[-1:] * (stop + 1 - len(best))
-            score = best[first][0] + length * length
+            score = best[first][0] + len(word) ** 2
             if score >= best[stop][0]:
-                best[stop] = (score, (start + first, start + stop, kind, best[first][1]))
+                best[stop] = (
+                    score,
+                    (start + first, start + stop, self._kinds[word], best[first][1]),
+                )
         spans: list[_Span] = []
         link = best[-1][1]
         while link:
@@ -96,17 +91,6 @@ class Dictionary:
         if start < end:
             spans.append((start, end, None))
         return spans[::-1]
-
-
-def _is_latin(chars: str) -> bool:
-    return any("a" <= char <= "z" for char in chars)
-
-
-def _inside_latin_word(text: str, start: int, end: int) -> bool:
-    return any(
-        0 < edge < len(text) and "a" <= text[edge - 1] <= "z" and "a" <= text[edge] <= "z"
-        for edge in (start, end)
-    )
 
 
 def _absorb(spans: list[_Span]) -> list[Component]:

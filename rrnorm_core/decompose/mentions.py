@@ -12,12 +12,12 @@ from rrnorm_core.decompose.components import Component
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.domains.zh.lexicon.lexicon import RULES, Lexicon
 from rrnorm_core.domains.zh.reader import Reading
-from rrnorm_core.results import Assertion
+from rrnorm_core.results import Assertion, Method
 from rrnorm_core.retrieve.positions import WIDTH
 
 SOURCES = ("mention", "segment", "atom", *RULES)
 WHOLE, SEGMENT, ATOM, FIRST_RULE = range(4)
-CHECKED = frozenset({"alias", "rule"})
+CHECKED = frozenset({Method.ALIAS, Method.RULE})
 """Sure levels that rest on our conventions, where a hospital's own labels may have others."""
 MOST_QUERIES = 32
 _MOST_SEGMENTS = 8

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from rrnorm_core.coding.coder import RANKER, Coder
+from rrnorm_core.coding.coder import Coder
 from rrnorm_core.decompose.dictionary import Dictionary
 from rrnorm_core.decompose.mentions import CHECKED, Mention
 from rrnorm_core.domains.zh.reader import Reading
@@ -14,7 +14,7 @@ from rrnorm_core.match.finding import Finding
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.ranker import Ranker
-from rrnorm_core.results import Alternative, Match, Result, Suspected
+from rrnorm_core.results import Alternative, Match, Method, Result, Suspected
 from rrnorm_core.termbase.termbase import Termbase
 
 ALTERNATIVES = 4
@@ -91,7 +91,7 @@ class Chooser:
         counts = self.ranker.memory.term_counts
         for equivalents in reading.terms:
             term = equivalents[0]
-            if method != "exact":  # Among names for one thing, the labels decide.
+            if method != Method.EXACT:  # Among names for one thing, the labels decide.
                 term = max(equivalents, key=lambda t: (chances.get(t, 0), counts[t]))
             trusted = reading.trusted
             confidence = self.calibration.sure.get(method, 1.0 if trusted else None)
@@ -166,7 +166,7 @@ class Chooser:
         confident = accept is not None and option.chance >= accept and not doubted
         return Match(
             term=option.term,
-            method=RANKER,
+            method=Method.RANKER,
             trusted=confident and not self._has_strange_words(mention, option, chosen),
             confidence=self.calibration.confidence(option.chance),
             assertion=mention.assertion,
@@ -213,7 +213,7 @@ class Chooser:
             status="no_match",
             start=start,
             end=end,
-            method=RANKER,
+            method=Method.RANKER.value,
             reason="no_candidate",
             alternatives=tuple(
                 Alternative(

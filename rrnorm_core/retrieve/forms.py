@@ -4,6 +4,7 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms
+from rrnorm_core.text.tables import alias_groups
 
 
 def term_forms(termbase: Termbase, knowledge: Knowledge) -> list[list[str]]:
@@ -12,8 +13,7 @@ def term_forms(termbase: Termbase, knowledge: Knowledge) -> list[list[str]]:
     for alias, term in termbase.aliases.items():
         forms[term].append(fold(alias))
     synonyms: dict[str, list[str]] = {}
-    for row in knowledge.rows("aliases"):
-        group = [fold(name) for name in row]
+    for group in alias_groups(knowledge):
         for name in group:
             synonyms.setdefault(name, []).extend(group)
     for own in forms:

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from rrnorm_core.domains.zh.lexicon.vocabulary import WordFinder
 from rrnorm_core.io.arrays import Stored
 from rrnorm_core.retrieve.lexical import LexicalIndex, gram_weights
 from rrnorm_core.retrieve.queries import Queries
 from rrnorm_core.retrieve.sparse import CHARACTERS, COLUMNS, Grams, revalued, row_of, spread
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.text.words import WordFinder
 
 NEAREST, CONTAINED = 12, 20
 """Forms recalled for each query by cosine, and for each mention by how much of them it holds."""

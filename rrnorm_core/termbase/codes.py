@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 _MORPHOLOGY = re.compile(r"M\d{4,6}/\d|[89]\d{3}/\d")
 _ICD_10 = re.compile(r"([A-Z]\d\d)(?:(\.\d)|(?![\d/]))")
@@ -47,3 +49,26 @@ def subcategory(code: str) -> str:
         return category(code) + code[-2:]
     found = _ICD_10.match(code) or _ICD_9.match(code)
     return found[0] if found else code
+
+
+@dataclass(frozen=True, slots=True)
+class CodeRanges:
+    """Codes as the knowledge tables write them.
+
+    >>> CodeRanges.parse("I60-I69,J45,K").cover(["J45.900"])
+    True
+    """
+
+    bounds: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def parse(cls, cell: str) -> "CodeRanges":
+        """Read a table's cell."""
+        parts = [part.split("-") for part in cell.split(",")]
+        return cls(tuple((part[0], part[-1]) for part in parts))
+
+    def cover(self, codes: Iterable[str]) -> bool:
+        """Whether any of these codes is in a range."""
+        return any(
+            low <= code and code[: len(high)] <= high for code in codes for low, high in self.bounds
+        )

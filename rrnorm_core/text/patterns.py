@@ -1,8 +1,7 @@
-"""Regular expressions and code ranges, as the knowledge tables spell them."""
+"""Regular expressions, as the knowledge tables spell them."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
@@ -34,22 +33,3 @@ def cells_by_kind(knowledge: Knowledge, table: str) -> dict[str, list[str]]:
     for kind, *row in knowledge.rows(table):
         cells.setdefault(kind, []).extend(filter(None, row))
     return cells
-
-
-@dataclass(frozen=True, slots=True)
-class CodeRanges:
-    """Codes written as `I60-I69,J45,K`."""
-
-    bounds: tuple[tuple[str, str], ...]
-
-    @classmethod
-    def parse(cls, cell: str) -> "CodeRanges":
-        """Read a table's cell."""
-        parts = [part.split("-") for part in cell.split(",")]
-        return cls(tuple((part[0], part[-1]) for part in parts))
-
-    def cover(self, codes: Iterable[str]) -> bool:
-        """Whether any of these codes is in a range."""
-        return any(
-            low <= code and code[: len(high)] <= high for code in codes for low, high in self.bounds
-        )

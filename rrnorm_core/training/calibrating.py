@@ -9,14 +9,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
-from rrnorm_core.coding.coder import RANKER
 from rrnorm_core.decompose.mentions import CHECKED
 from rrnorm_core.domains.zh.reader import Reading
 from rrnorm_core.evaluation.figures import figures, predicts
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.choice import Chooser
-from rrnorm_core.results import Result
+from rrnorm_core.results import Method, Result
 from rrnorm_core.training.fitting import TrainingSet
 
 FEWEST_ROWS = 300
@@ -108,13 +107,15 @@ def fit_acceptance(
     sure = [
         (r.method or "", right)
         for r, right in judged
-        if r.method not in (RANKER, *CHECKED) and r.status != "review"
+        if r.method not in (Method.RANKER, *CHECKED) and r.status != "review"
     ]
     seen, wrong = Counter(m for m, _ in sure), Counter(m for m, right in sure if not right)
     confidence = {method: round(1 - wrong[method] / (n + 10), 4) for method, n in seen.items()}
 
     accepted = [(r.confidence or 0, r.method, ok) for r, ok in judged if r.status == "accepted"]
-    ranked = sorted(((c, ok) for c, method, ok in accepted if method == RANKER), reverse=True)
+    ranked = sorted(
+        ((c, ok) for c, method, ok in accepted if method == Method.RANKER), reverse=True
+    )
     # The first entry stands for accepting none of the ranker's results.
     chances = np.array([1.0, *(chance for chance, _ in ranked)])
     hits, count = np.cumsum([0, *(ok for _, ok in ranked)]), np.arange(len(chances))
@@ -126,7 +127,9 @@ def fit_acceptance(
     last = np.flatnonzero(allowed)[-1]
     precisions = []
     for doubt in _DOUBTS:
-        kept = [ok for c, m, ok in accepted if m != RANKER and (m not in CHECKED or c >= doubt)]
+        kept = [
+            ok for c, m, ok in accepted if m != Method.RANKER and (m not in CHECKED or c >= doubt)
+        ]
         precisions.append((hits[last] + sum(kept)) / max(last + len(kept), 1))
     # Labels often put another name for one that is typed exactly. A higher threshold for the
     # ranker would lose much recall and hardly make up for that, so only the doubt is raised.

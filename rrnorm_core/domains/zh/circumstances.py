@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from rrnorm_core.domains.zh.names import Found, NameIndex
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.text.patterns import CodeRanges, Pattern, any_pattern
+from rrnorm_core.results import Method
+from rrnorm_core.termbase.codes import CodeRanges
+from rrnorm_core.text.patterns import Pattern, any_pattern
 
 _HISTORY_CODES = CodeRanges.parse("Z80-Z99")
 
@@ -32,7 +34,7 @@ class Histories:
                 break
         for found in filter(None, map(self._index.find, names)):
             if _HISTORY_CODES.cover(self._index.codes(found)):
-                return Found(found.terms, "history", disease.trusted if disease else True)
+                return Found(found.terms, Method.HISTORY, disease.trusted if disease else True)
         return None
 
 
@@ -67,5 +69,5 @@ class Contexts:
                 names = (lead + self._index.name(found) for lead in context.leads)
                 better = next(filter(None, map(self._index.find, names)), found)
                 trusted = context.certain and better is not found and found.trusted
-                return Found(better.terms, "context", trusted)
+                return Found(better.terms, Method.CONTEXT, trusted)
         return found

@@ -8,6 +8,7 @@ from enum import IntEnum
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import Canonical
 from rrnorm_core.text.patterns import any_pattern, cells_by_kind
+from rrnorm_core.text.spans import Span
 
 _HAN = "一-鿿"
 _NUMERALS = "一二三四五六七八九十"
@@ -47,7 +48,6 @@ class Gap(IntEnum):
     STOP = 6
 
 
-Span = tuple[int, int]
 _Cut = tuple[int, int, Gap, str | None]
 _GAPS = {gap.name.lower(): gap for gap in Gap}
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rrnorm_core.domains.zh.names import Found, NameIndex
+from rrnorm_core.results import Method
 
 _FILE = "homophones.json"
 _SHORTEST, _LONGEST = 2, 20
@@ -88,7 +89,9 @@ class Homophones:
             return None
         makes_no_word = len(odd) == 2 or place in (0, len(text) - 1)
         # One right character is too little to be sure of.
-        return Found(found.terms, "homophone", found.trusted and makes_no_word and len(text) > 2)
+        return Found(
+            found.terms, Method.HOMOPHONE, found.trusted and makes_no_word and len(text) > 2
+        )
 
     def _fits(self, text: str, place: int, char: str) -> bool:
         return (place == 0 or text[place - 1] + char in self._pairs) and (

@@ -7,6 +7,7 @@ from rrnorm_core.domains.zh.clauses import brackets, trim
 from rrnorm_core.domains.zh.matcher import Matcher
 from rrnorm_core.domains.zh.names import Found
 from rrnorm_core.domains.zh.wording import Wording
+from rrnorm_core.results import Method
 from rrnorm_core.text.canonical import Canonical
 
 _LONGEST_NAME = 24
@@ -71,7 +72,9 @@ class Lists:
             if found and self._wording.complication.search(self._index.name(found)):
                 joint = Canonical(_WITH, a.part.offsets[-1:])
                 trusted = found.trusted and a.found.trusted and b.found.trusted
-                return Item(a.part + joint + b.part, Found(found.terms, "combination", trusted))
+                return Item(
+                    a.part + joint + b.part, Found(found.terms, Method.COMBINATION, trusted)
+                )
         return None
 
     def may_combine(self, first: Item, second: Item) -> bool:
@@ -164,7 +167,11 @@ class Lists:
 
     def _sure(self, part: Canonical) -> Found | None:
         found = self._matcher.match(part.text)
-        return replace(found, method="shared") if found and found.method != "homophone" else None
+        return (
+            replace(found, method=Method.SHARED)
+            if found and found.method != Method.HOMOPHONE
+            else None
+        )
 
     def _is_site(self, text: str) -> bool:
         side = self._wording.side.match(text)
@@ -186,7 +193,7 @@ class Lists:
         if not left.found and not self._wording.complete.fullmatch(left.part.text):
             return False
         if right.found:
-            return right.found.method != "shared"
+            return right.found.method != Method.SHARED
         stands = self._wording.separate.match(right.part.text) or (
             slot.joint == "+" and self._wording.complete.fullmatch(right.part.text)
         )
@@ -258,6 +265,6 @@ class Lists:
 
     def _standing(self, text: str, found: Found | None) -> Found | None:
         """What was found, if it is a diagnosis in its own right."""
-        if not found or found.method == "homophone" or self._index.is_morphology(found):
+        if not found or found.method == Method.HOMOPHONE or self._index.is_morphology(found):
             return None
         return None if len(text) < 2 or self._wording.siteless.fullmatch(text) else found

@@ -10,7 +10,9 @@ from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.domains.zh.names import Found, NameIndex
 from rrnorm_core.domains.zh.wording import Wording, bare
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.text.patterns import CodeRanges, Pattern, any_pattern
+from rrnorm_core.results import Method
+from rrnorm_core.termbase.codes import CodeRanges
+from rrnorm_core.text.patterns import Pattern, any_pattern
 
 _TEMPLATES = {"start": ["^{}"], "end": ["{}$"], "any": ["{}"], "remark": ["{}$", "^{}"]}
 _GLOSS = re.compile(r"([^()]+)\(([^()]+)\)")
@@ -60,7 +62,7 @@ class Matcher:
     def is_name(self, text: str) -> bool:
         """Whether a sure level explains the text as it is spelt."""
         found = self.match(text)
-        return found is not None and found.method != "homophone"
+        return found is not None and found.method != Method.HOMOPHONE
 
     def _match(self, text: str) -> Found | None:
         if len(text) > _LONGEST:
@@ -88,7 +90,7 @@ class Matcher:
     def _named(self, text: str) -> Found | None:
         """A name of the table, else a rule, which also gives the morphology that an alias lacks."""
         found = self.index.find(text)
-        if found and found.method == "exact" and not self.index.is_morphology(found):
+        if found and found.method == Method.EXACT and not self.index.is_morphology(found):
             return found
         return self._by_rule(text) or found
 
@@ -101,7 +103,7 @@ class Matcher:
             return None
         found = [thing for thing in things if thing]
         terms = tuple(dict.fromkeys(thing.terms[0] for thing in found))
-        return Found(terms, "rule", all(thing.trusted for thing in found))
+        return Found(terms, Method.RULE, all(thing.trusted for thing in found))
 
     def _variants(self, text: str) -> Iterator[tuple[str, tuple[CodeRanges, ...]]]:
         """The text with ever more harmless words gone, and the codes that they are harmless for."""
@@ -142,5 +144,5 @@ class Matcher:
         return outer if outer and inner and set(outer.terms[0]) & set(inner.terms[0]) else None
 
 
-def _stripped(method: str) -> str:
-    return "modifier" if method == "exact" else method
+def _stripped(method: Method) -> Method:
+    return Method.MODIFIER if method == Method.EXACT else method

@@ -9,16 +9,18 @@ from pathlib import Path
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms, plain_name
 from rrnorm_core.text.patterns import any_word
+from rrnorm_core.text.tables import alias_groups
 
 _FORMAT = 1
 _FILE = "names.json"
 _NAME, _LOCAL_ALIAS, _FORM, _ALIAS = range(4)
-_METHODS = ("exact", "alias", "exact", "alias")
+_METHODS = (Method.EXACT, Method.ALIAS, Method.EXACT, Method.ALIAS)
 _NUMBERS = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"} | dict(
     zip("一二三四五", "12345", strict=True)
 )
@@ -32,7 +34,7 @@ class Found:
     """What a sure level found: for each thing, its equivalent terms, best first."""
 
     terms: tuple[tuple[int, ...], ...]
-    method: str
+    method: Method
     trusted: bool = True
 
 
@@ -68,8 +70,8 @@ class NameIndex:
                 index._add(form, _FORM, term)
         for entry in index._entries.values():
             entry[1:] = sorted(entry[1:], key=index._vagueness)
-        for group in knowledge.rows("aliases"):
-            index._add_group([index.key(fold(name)) for name in group if name])
+        for group in alias_groups(knowledge):
+            index._add_group([index.key(name) for name in group])
         index._entries = dict(sorted(index._entries.items()))
         return index
 
@@ -103,7 +105,7 @@ class NameIndex:
             return None
         terms = entry[1:]
         if len(terms) > 1 and (same := [t for t in terms if fold(self.termbase.names[t]) == text]):
-            return Found((tuple(same),), "exact")
+            return Found((tuple(same),), Method.EXACT)
         rivals = [t for t in terms[1:] if self._vagueness(t) == self._vagueness(terms[0])]
         agreed = entry[0] == _ALIAS or not rivals or self.agree([terms[0], *rivals])
         return Found((tuple(terms),), _METHODS[entry[0]], agreed)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from rrnorm_core.domains.zh.circumstances import Contexts, Histories
@@ -13,10 +14,11 @@ from rrnorm_core.domains.zh.names import Found, NameIndex
 from rrnorm_core.domains.zh.statements import Statement, Statements
 from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.results import Assertion
+from rrnorm_core.results import Assertion, Method
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import Canonical, canonical, fold
 from rrnorm_core.text.segments import Kind, Segment
+from rrnorm_core.text.tables import alias_groups
 
 _COMBINATION_REACH = 4
 
@@ -80,8 +82,8 @@ class Reader:
     def build(cls, termbase: Termbase, knowledge: Knowledge) -> "Reader":
         """Index the termbase."""
         index = NameIndex.build(termbase, knowledge)
-        spelt = [*termbase.names, *knowledge.words("aliases"), *knowledge.words("spellings")]
-        words = [*index.keys, *map(fold, spelt)]
+        spelt = [*termbase.names, *knowledge.words("spellings")]
+        words = [*index.keys, *map(fold, spelt), *chain(*alias_groups(knowledge))]
         return cls(index, Homophones.build(words, index, _sites(knowledge)), knowledge)
 
     def save(self, folder: Path) -> None:
@@ -127,14 +129,14 @@ class Reader:
             return None
         for term in found.terms[0]:
             if termbase.names[term] == text.strip():
-                return Found(((term,),), "exact")
+                return Found(((term,),), Method.EXACT)
         spaced = len(text.split()) > 1
         return found if not spaced and fold(termbase.names[found.terms[0][0]]) == folded else None
 
     def _typed_code(self, code: Canonical) -> _Claim:
         """A code alone may be from another edition, so a coder must confirm it."""
         term = self._by_code.get(code.text.strip("()[]"))
-        return _Claim(Item(code, None if term is None else Found(((term,),), "code", False)))
+        return _Claim(Item(code, None if term is None else Found(((term,),), Method.CODE, False)))
 
     @cached_property
     def _by_code(self) -> dict[str, int]:

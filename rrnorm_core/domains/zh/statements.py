@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 
-from rrnorm_core.domains.zh.clauses import Clause, ClauseCutter, Gap, Span, brackets, trim
+from rrnorm_core.domains.zh.clauses import Clause, ClauseCutter, Gap, brackets, trim
 from rrnorm_core.domains.zh.cues import Cues, Scope
 from rrnorm_core.domains.zh.matcher import Matcher
 from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.results import Method
 from rrnorm_core.text.canonical import Canonical, fold
 from rrnorm_core.text.segments import Kind
+from rrnorm_core.text.spans import Span
 
 _STRETCH = re.compile(r"[^、,;\n]+")
 _MOST_JOINED = 6
@@ -220,7 +222,7 @@ class Statements:
         if wording.is_blank(part.text):
             return []
         found = self._matcher.match(part.text)
-        named = found is not None and found.method != "homophone"
+        named = found is not None and found.method != Method.HOMOPHONE
         if not named and wording.is_remark(part.text):
             return []
         if wording.is_placeholder(part.text):
@@ -245,7 +247,11 @@ class Statements:
         found = self._matcher.match(text)
         if heading == "tcm" and (not found or wording.tcm_shared.fullmatch(text)):
             return [(part, "tcm")]
-        if found and found.method == "exact" and not (heading == "tcm" and wording.is_tcm(text)):
+        if (
+            found
+            and found.method == Method.EXACT
+            and not (heading == "tcm" and wording.is_tcm(text))
+        ):
             return [(part, "diagnosis")]
         start = None if found else wording.syndrome_start(text)
         for cut in range(start, len(text) - 2) if start else ():

@@ -3,12 +3,13 @@
 from itertools import accumulate
 from random import Random
 
-from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary, folded_rows
+from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.codes import is_icd_10, is_morphology
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms
+from rrnorm_core.text.tables import alias_groups, folded_rows
 
 _FAMILIAR, _COMMON, _PLAIN, _UNLIKELY, _HEADING = 25, 6, 4, 0.1, 0.3
 _SHORT = 5
@@ -55,7 +56,7 @@ class Catalogue:
         self.aliases: dict[int, list[str]] = {}
         for alias, term in termbase.aliases.items():
             self.aliases.setdefault(term, []).append(fold(alias))
-        for row in folded_rows(knowledge, "aliases"):
+        for row in alias_groups(knowledge):
             if known := [self.terms[name] for name in row if name in self.terms]:
                 others = [name for name in row if name not in self.terms]
                 self.aliases.setdefault(known[0], []).extend(others)

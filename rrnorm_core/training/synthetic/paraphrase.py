@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 
-from rrnorm_core.domains.zh.lexicon.vocabulary import (
-    Hierarchy,
-    Token,
-    Vocabulary,
-    WordFinder,
-    folded_rows,
-)
+from rrnorm_core.domains.zh.lexicon.vocabulary import Hierarchy, Vocabulary
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.tables import folded_rows
+from rrnorm_core.text.words import Token, WordFinder
 from rrnorm_core.training.synthetic.catalogue import Catalogue, Material
 
 

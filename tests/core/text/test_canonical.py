@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.termbase.codes import CodeRanges
 from rrnorm_core.text.canonical import canonical, fold
 from rrnorm_core.text.forms import name_forms
-from rrnorm_core.text.patterns import CodeRanges, any_pattern
+from rrnorm_core.text.patterns import any_pattern
 
 KNOWLEDGE = Knowledge.shipped()
 

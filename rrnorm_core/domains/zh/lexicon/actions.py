@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from rrnorm_core.decompose.rewrite import Names, Rewrite
-from rrnorm_core.domains.zh.lexicon.vocabulary import Token, Vocabulary, WordFinder, folded_rows
+from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.tables import folded_rows
+from rrnorm_core.text.words import Token, WordFinder
 
 _REACH = 8
 """A site that ends more characters before an action than this is not its site."""

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rrnorm_core.domains.zh.lexicon.vocabulary import Token, Vocabulary
+from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
+from rrnorm_core.text.words import Token
 
 _HEADS = ("disease", "tumour", "operation")
 _LONGEST_GAP = 5

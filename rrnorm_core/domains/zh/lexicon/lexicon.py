@@ -7,8 +7,10 @@ from rrnorm_core.domains.zh.lexicon.actions import Actions
 from rrnorm_core.domains.zh.lexicon.patterns import Patterns
 from rrnorm_core.domains.zh.lexicon.phrases import Phrases
 from rrnorm_core.domains.zh.lexicon.sure import SureTumours
-from rrnorm_core.domains.zh.lexicon.vocabulary import Token, Vocabulary, WordFinder, folded_rows
+from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.tables import alias_groups, folded_rows
+from rrnorm_core.text.words import Token, WordFinder
 
 __all__ = ["RULES", "Lexicon", "Rewrite"]
 
@@ -30,7 +32,7 @@ class Lexicon:
     def __init__(self, knowledge: Knowledge, names: Container[str] | None = None) -> None:
         self._names = Names(names)
         self.vocabulary = Vocabulary(knowledge)
-        self._aliases = {name: row for row in folded_rows(knowledge, "aliases") for name in row}
+        self._aliases = {name: row for row in alias_groups(knowledge) for name in row}
         self._synonyms: dict[str, list[str]] = {}
         for standard, *words in folded_rows(knowledge, "synonyms"):
             for word in words:

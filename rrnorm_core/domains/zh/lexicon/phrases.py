@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from rrnorm_core.decompose.rewrite import Names, Rewrite
 from rrnorm_core.domains.zh.lexicon.clauses import Clause, Place, clauses, spell
-from rrnorm_core.domains.zh.lexicon.vocabulary import Token, Tumour, Vocabulary
+from rrnorm_core.domains.zh.lexicon.vocabulary import Tumour, Vocabulary
+from rrnorm_core.text.words import Token
 
 _LONGEST_HISTOLOGY = 14
 

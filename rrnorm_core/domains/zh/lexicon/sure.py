@@ -1,8 +1,10 @@
 """Tumour diagnoses that are plain enough to code with no review."""
 
 from rrnorm_core.domains.zh.lexicon.clauses import Clause, Place, clauses, spell
-from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary, WordFinder, folded_rows
+from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.tables import folded_rows
+from rrnorm_core.text.words import WordFinder
 
 _LONGEST_TEXT = 30
 

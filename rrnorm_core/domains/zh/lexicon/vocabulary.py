@@ -1,60 +1,11 @@
 """The lexicon's words, and where they stand in a text."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import ahocorasick
-
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.text.canonical import fold
-
-_JOINED = re.compile(r"[A-Za-z](?=[A-Za-z])|[0-9](?=[0-9])")
-
-
-def folded_rows(knowledge: Knowledge, table: str) -> list[list[str]]:
-    """A table in the form that texts are compared in."""
-    return [[fold(cell) for cell in row] for row in knowledge.rows(table) if row[0]]
-
-
-class Token(NamedTuple):
-    """A known word in a text."""
-
-    start: int
-    end: int
-    word: str
-
-
-class WordFinder:
-    """Finds listed words, in time linear in the text."""
-
-    def __init__(self, words: Iterable[str]) -> None:
-        self._automaton = ahocorasick.Automaton()
-        for word in words:
-            self._automaton.add_word(word, word)
-        self._automaton.make_automaton()
-
-    def longest(self, text: str) -> list[Token]:
-        """Occurrences that do not overlap: the leftmost wins, then the longest."""
-        # They come in order of their ends, so the last one from each start is its longest.
-        by_start = {found[0]: found for found in self.occurrences(text)}
-        tokens, reached = [], 0
-        for start in sorted(by_start):
-            if start >= reached:
-                tokens.append(Token._make(by_start[start]))
-                reached = by_start[start][1]
-        return tokens
-
-    def occurrences(self, text: str) -> list[tuple[int, int, str]]:
-        """Start, end and word of each, except those inside a Latin word or a number."""
-        if not len(self._automaton):
-            return []
-        inside = {match.end() for match in _JOINED.finditer(text)}
-        return [
-            (start, last + 1, word)
-            for last, word in self._automaton.iter(text)
-            if (start := last + 1 - len(word)) not in inside and last + 1 not in inside
-        ]
+from rrnorm_core.text.tables import folded_rows
+from rrnorm_core.text.words import WordFinder
 
 
 class Hierarchy:
