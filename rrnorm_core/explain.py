@@ -6,7 +6,7 @@ from typing import Any
 
 from rrnorm_core.decompose.atoms import atoms
 from rrnorm_core.decompose.mentions import ATOM, FIRST_RULE, SOURCES, Mention
-from rrnorm_core.domains.zh.reader import Reading
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.rank.choice import Option, options
 from rrnorm_core.results import TEXT_LIMIT, Method, Result, Suspected

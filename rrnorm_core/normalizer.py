@@ -14,9 +14,10 @@ from rrnorm_core.coding.coder import Coder
 from rrnorm_core.decompose.mentions import Answers, Decomposer, Mention, unsettled
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.domains.en.reader import PhraseReader, lexicon_for
-from rrnorm_core.domains.zh.reader import Reader, Reading
+from rrnorm_core.domains.zh.reader import Reader
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.choice import Chooser

@@ -11,7 +11,7 @@ from rrnorm_core.decompose.atoms import Atom, atoms, fact_check, project
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.domains.zh.lexicon.lexicon import RULES, Lexicon
-from rrnorm_core.domains.zh.reader import Reading
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.results import Assertion, Method
 from rrnorm_core.retrieve.positions import WIDTH
 

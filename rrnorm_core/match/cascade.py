@@ -11,13 +11,13 @@ from scipy.special import expit
 
 from rrnorm_core.bundle import Manifest
 from rrnorm_core.domains.en.reader import PhraseReader
-from rrnorm_core.domains.zh.reader import Reader, Reading
+from rrnorm_core.domains.zh.reader import Reader
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_core.io.arrays import Stored
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.config import Level, Matching
-from rrnorm_core.match.finding import Finding
 from rrnorm_core.match.general import FuzzyMatcher
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.match.search import Hit, Matcher, Phrase, Search
 from rrnorm_core.match.store import Shelf
 from rrnorm_core.match.words import Words
@@ -125,7 +125,7 @@ class Cascade:
                 due := [s for s in slots if _is_due(s.reading, step)]
             ):
                 for slot, hit in zip(due, find(step, due), strict=True):
-                    slot.reading = self._finding(step, slot.sure, hit) if hit else slot.reading
+                    slot.reading = self._reading(step, slot.sure, hit) if hit else slot.reading
         for slot in slots:
             if _is_open(slot.reading) and "ranker" not in self.settings.steps:
                 slot.reading = Reading(replace(slot.reading.segment, kind="unmatched"))
@@ -189,14 +189,15 @@ class Cascade:
             )
         return self._models[matcher]
 
-    def _finding(self, level: Level, reading: Reading, hit: Hit) -> Finding:
+    def _reading(self, level: Level, reading: Reading, hit: Hit) -> Reading:
         confidence = self.confidences.of(level, hit)
         certain = level.matcher == "exact" and not hit.ambiguous
-        return Finding(
+        return Reading(
             segment=reading.segment if hit.answer else replace(reading.segment, kind="unmatched"),
             terms=tuple((term,) for term in hit.answer),
             method=level.name,
             trusted=certain or (confidence or 0) >= self.confidences.accept,
+            configured=True,
             confidence=1.0 if certain and confidence is None else confidence,
             ambiguous=hit.ambiguous,
             runners_up=hit.runners_up,
@@ -208,6 +209,6 @@ def _is_open(reading: Reading) -> bool:
 
 
 def _is_due(reading: Reading, level: Level) -> bool:
-    if level.takes_over is None or not isinstance(reading, Finding):
+    if level.takes_over is None or not reading.configured:
         return _is_open(reading)
     return reading.ambiguous or (reading.confidence or 0) < level.takes_over

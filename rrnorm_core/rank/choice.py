@@ -9,8 +9,7 @@ from typing import NamedTuple
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.decompose.dictionary import Dictionary
 from rrnorm_core.decompose.mentions import CHECKED, Mention
-from rrnorm_core.domains.zh.reader import Reading
-from rrnorm_core.match.finding import Finding
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.ranker import Ranker
@@ -96,7 +95,7 @@ class Chooser:
             trusted = reading.trusted
             confidence = self.calibration.sure.get(method, 1.0 if trusted else None)
             others = [other for other in equivalents if other != term]
-            if isinstance(reading, Finding):
+            if reading.configured:
                 confidence, others = reading.confidence, list(reading.runners_up)
             elif chances and method in CHECKED:
                 confidence = self.calibration.confidence(chances[term])

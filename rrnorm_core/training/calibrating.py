@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 from rrnorm_core.decompose.mentions import CHECKED
-from rrnorm_core.domains.zh.reader import Reading
 from rrnorm_core.evaluation.figures import figures, predicts
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.choice import Chooser

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logit
 
-from rrnorm_core.domains.zh.reader import Reading
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.match.cascade import Cascade, Confidences, Slot
 from rrnorm_core.match.config import Level
 from rrnorm_core.match.dictionary import Dictionary
 from rrnorm_core.match.general import ContextChooser
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.match.search import Hit, Phrase
 from rrnorm_core.match.store import NAMES, Graph, Labels, Shelf
 from rrnorm_core.neural.blend import Blend

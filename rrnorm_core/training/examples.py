@@ -6,7 +6,8 @@ from dataclasses import replace
 from rrnorm_core.decompose.mentions import ATOM, SEGMENT, Decomposer, Mention, gather
 from rrnorm_core.domains.en.reader import PhraseReader
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
-from rrnorm_core.domains.zh.reader import Reader, Reading
+from rrnorm_core.domains.zh.reader import Reader
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.retrieve.memory import Lesson
 from rrnorm_core.training.config import BuildConfig
 from rrnorm_core.training.fitting import TrainingSet

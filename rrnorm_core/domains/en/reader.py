@@ -8,8 +8,8 @@ from typing import cast
 
 from rrnorm_core.decompose.rewrite import Rewrite
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
-from rrnorm_core.domains.zh.reader import Reading
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.match.words import Words
 from rrnorm_core.results import Assertion
 from rrnorm_core.retrieve.terms import TermIndex

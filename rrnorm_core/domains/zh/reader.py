@@ -14,6 +14,7 @@ from rrnorm_core.domains.zh.names import Found, NameIndex
 from rrnorm_core.domains.zh.statements import Statement, Statements
 from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.results import Assertion, Method
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import Canonical, canonical, fold
@@ -21,19 +22,6 @@ from rrnorm_core.text.segments import Kind, Segment
 from rrnorm_core.text.tables import alias_groups
 
 _COMBINATION_REACH = 4
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """A segment, and what the sure levels found for it."""
-
-    segment: Segment
-    terms: tuple[tuple[int, ...], ...] = ()
-    """For each thing found, its equivalent terms, best first. Empty leaves it to the ranker."""
-    method: str | None = None
-    trusted: bool = False
-    doubted: bool = False
-    """Another part of the text may deny, doubt or change it, whichever level names its term."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,24 @@
+"""What the levels say of a segment."""
+
+from dataclasses import dataclass
+
+from rrnorm_core.text.segments import Segment
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A segment, and the terms that a level found for it: 高血压 is the term 高血压, by `exact`."""
+
+    segment: Segment
+    terms: tuple[tuple[int, ...], ...] = ()
+    """For each thing found, its equivalent terms, best first. Empty leaves it to the ranker."""
+    method: str | None = None
+    trusted: bool = False
+    doubted: bool = False
+    """Another part of the text may deny, doubt or change it, whichever level names its term."""
+    configured: bool = False
+    """From a level of the build's configuration. Only those fill in the fields below."""
+    confidence: float | None = None
+    ambiguous: bool = False
+    """Several terms tied, and the level's disambiguation chose one."""
+    runners_up: tuple[int, ...] = ()
