@@ -1,43 +1,57 @@
 """Medical knowledge: tab-separated tables that a hospital can extend.
 
-A table has one entry a line and no header; a line that starts with `#` is a comment.
+A table has one entry a line and no header; a line that starts with `#` is a comment. The table
+`aliases` is the file `aliases.tsv`, then the files `aliases/*.tsv` in the order of their names.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 SHIPPED = Path(__file__).parent
+Rows = list[list[str]]
 
 
 class Knowledge:
-    """The tables in some folders. Files of one name are joined, in the folders' order."""
+    """The tables in some folders, joined in the folders' order, with `added` rows after them."""
 
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], added: Mapping[str, Rows] | None = None) -> None:
         self._folders = tuple(folders)
+        self._added = added or {}
+        self._parsed: dict[str, Rows] = {}
 
     @classmethod
     def shipped(cls, domain: str = "zh_diagnosis", extra: Path | None = None) -> "Knowledge":
         """The package's tables for a domain, then the hospital's own."""
         return cls([SHIPPED / domain, *([extra] if extra else [])])
 
-    def rows(self, table: str) -> list[list[str]]:
-        """The entries of a table; none if no folder has it."""
-        paths = [folder / f"{table}.tsv" for folder in self._folders]
-        return [
-            [cell.strip() for cell in line.rstrip().split("\t")]
-            for path in paths
-            if path.exists()
-            for line in path.read_text(encoding="utf-8-sig").splitlines()
-            if line.strip() and not line.startswith("#")
-        ]
+    def rows(self, table: str) -> Rows:
+        """The entries of a table; none if no folder has it. Callers share them: change none."""
+        if table not in self._parsed:
+            self._parsed[table] = [
+                [cell.strip() for cell in line.rstrip().split("\t")]
+                for folder in self._folders
+                for path in [folder / f"{table}.tsv", *sorted((folder / table).glob("[!.]*.tsv"))]
+                if path.exists()
+                for line in path.read_text(encoding="utf-8-sig").splitlines()
+                if line.strip() and not line.startswith("#")
+            ] + self._added.get(table, [])
+        return self._parsed[table]
 
     def words(self, table: str) -> list[str]:
         """Every cell of a table that is a plain list."""
         return [cell for row in self.rows(table) for cell in row if cell]
 
+    def tables(self) -> dict[str, Rows]:
+        """Every table, by name."""
+        names = set(self._added)
+        for folder in self._folders:
+            names.update(path.stem for path in folder.glob("[!.]*.tsv"))
+            names.update(path.parent.name for path in folder.glob("[!.]*/[!.]*.tsv"))
+        return {name: self.rows(name) for name in sorted(names)}
+
     def save(self, folder: Path) -> None:
-        """Write the joined tables, so that a bundle keeps what it was built with."""
+        """Write each joined table as one file."""
         folder.mkdir()
-        for table in {path.stem for source in self._folders for path in source.glob("*.tsv")}:
-            lines = "".join("\t".join(row) + "\n" for row in self.rows(table))
+        for table, rows in self.tables().items():
+            lines = "".join("\t".join(row) + "\n" for row in rows)
             (folder / f"{table}.tsv").write_text(lines, encoding="utf-8")

@@ -65,7 +65,7 @@ def _check(edition: str, labels: Path | None, config: BuildConfig) -> None:
         raise RrnormError("The edition needs a name: a code means nothing without one.")
     if config.labels_termbase and not labels:
         raise RrnormError("--labels-termbase names the edition of --labels, which is not given.")
-    if config.knowledge and not any(config.knowledge.glob("*.tsv")):
+    if config.knowledge and not Knowledge([config.knowledge]).tables():
         raise RrnormError(f"{config.knowledge} is not a folder of .tsv knowledge tables.")
     if not config.llm and (config.knowledge_enhancement or config.atomic_sampling == "llm"):
         raise RrnormError("knowledge_enhancement and `atomic_sampling: llm` need an `llm` section.")
