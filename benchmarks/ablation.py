@@ -22,9 +22,8 @@ from scipy.sparse import csr_matrix
 
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.decompose.answers import read_answers
-from rrnorm_core.decompose.mentions import ATOM, Decomposer
 from rrnorm_core.decompose.recogniser import Recogniser
-from rrnorm_core.domains.en.reader import lexicon_for
+from rrnorm_core.domains.zh.domain import ChineseDiagnoses
 from rrnorm_core.domains.zh.reader import Reader
 from rrnorm_core.evaluation.figures import percent
 from rrnorm_core.neural.backbone import Backbone
@@ -36,12 +35,13 @@ from rrnorm_core.neural.stage import VECTORS
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.choice import Chooser
-from rrnorm_core.retrieve.forms import term_forms
 from rrnorm_core.retrieve.lexical import top_products
-from rrnorm_core.retrieve.sparse import Grams, revalued, row_of
 from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.sparse import revalued, row_of
+from rrnorm_core.stages import decomposer_for
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.ngrams import Grams
 from rrnorm_core.training.calibrating import calibrate
 from rrnorm_core.training.config import BuildConfig
 from rrnorm_core.training.examples import training_set
@@ -74,14 +74,12 @@ class Ablation:
         self.inputs, self.config, self.recorded, self.work = inputs, config, recorded, work
         termbase, knowledge = inputs.termbase, inputs.knowledge
         self.names = [fold(name) for name in termbase.names]
-        self.index = TermIndex.build(termbase, term_forms(termbase, knowledge))
+        self.index = TermIndex.build(termbase, ChineseDiagnoses(knowledge))
         self.recogniser = Recogniser(knowledge)
-        lexicon = lexicon_for(knowledge, self.index)
-        self.decomposer = Decomposer(
-            self.recogniser, lexicon, self.index.similarity, True, config.fact_threshold
-        )
+        self.decomposer = decomposer_for(self.index, self.recogniser, config)
         reader = Reader.build(termbase, knowledge)
-        self.data, self.readings = training_set(inputs, reader, self.decomposer, config, None)
+        self._training_set = partial(training_set, inputs, self.index.domain, reader, teacher=None)
+        self.data, self.readings = self._training_set(self.decomposer)
         self.held = np.flatnonzero([is_held_out(example) for example in inputs.examples])
         self.runtime = Runtime.choose(config.neural.device)
 
@@ -95,7 +93,7 @@ class Ablation:
 
     def bm25(self) -> dict[str, Search]:
         """Over characters and pairs, each counted once in a name."""
-        grams = Grams.of(self.names).matrix()
+        grams = Grams.of_characters(self.names).matrix()
         having = np.bincount(grams.indices)[grams.indices]
         rarity = np.log1p((len(self.names) - having + 0.5) / (having + 0.5))
         length = np.diff(grams.indptr)
@@ -103,7 +101,7 @@ class Ablation:
         postings = csr_matrix(revalued(grams, 2.2 * rarity / damping[row_of(grams)]).T)
 
         def search(texts: list[str]) -> list[np.ndarray]:
-            found = top_products(Grams.of(texts).matrix(), postings, max(DEPTHS))
+            found = top_products(Grams.of_characters(texts).matrix(), postings, max(DEPTHS))
             return [row.indices[np.argsort(-row.data, kind="stable")] for row in found]
 
         return {"no": search, "atoms": search}
@@ -138,7 +136,7 @@ class Ablation:
         phrases = {row: [fold(examples[row].text)] for row in self.held}
         for mention in self.data.mentions if atoms else ():
             if mention.row in phrases:
-                phrases[mention.row] += [q.text for q in mention.queries if q.source <= ATOM]
+                phrases[mention.row] += [q.text for q in mention.queries if not q.rewritten]
         distinct = list(dict.fromkeys(chain(*phrases.values())))
         found = dict(zip(distinct, search(distinct), strict=True))
         hits = np.zeros(len(DEPTHS))
@@ -171,9 +169,7 @@ class Ablation:
 
     def without_atoms(self) -> list[float]:
         """The same, trained and scored with no atoms among the queries."""
-        decomposer = replace(self.decomposer, use_atoms=False)
-        reader = Reader.build(self.inputs.termbase, self.inputs.knowledge)
-        data = training_set(self.inputs, reader, decomposer, self.config, None)[0]
+        data = self._training_set(replace(self.decomposer, use_atoms=False))[0]
         return self._figures(data, *self._fit(data))
 
     def with_recorded_components(self) -> list[float]:

@@ -14,10 +14,13 @@ from rrnorm_core.decompose.answers import read_answers
 from rrnorm_core.decompose.atoms import atoms, project
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.decompose.recogniser import Recogniser
+from rrnorm_core.domains.zh.domain import ChineseDiagnoses
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import canonical
 from rrnorm_core.training.sampling import Sample, assign_atoms
+
+GRADE = ChineseDiagnoses.grade
 
 
 def check_aligner(path: Path, knowledge: Knowledge) -> None:
@@ -63,9 +66,9 @@ def _report(
 ) -> None:
     started = time.process_time()
     found = recogniser.recognise(texts)
-    ours = [atoms(text, parts) for text, parts in zip(texts, found, strict=True)]
+    ours = [atoms(text, parts, GRADE) for text, parts in zip(texts, found, strict=True)]
     microseconds = (time.process_time() - started) / len(texts) * 1e6
-    theirs = [atoms(text, parts) for text, parts in zip(texts, wanted, strict=True)]
+    theirs = [atoms(text, parts, GRADE) for text, parts in zip(texts, wanted, strict=True)]
     kinds = [
         [{(i, part.kind) for part in parts for i in range(part.start, part.end)} for parts in side]
         for side in (found, wanted)

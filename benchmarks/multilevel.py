@@ -22,7 +22,7 @@ FILE = click.Path(exists=True, path_type=Path)
 def load(system: str, bundle: Path) -> Normalizer:
     """A Hybrid is its Meta without the last level, so the two need only one build."""
     normalizer = Normalizer.load(bundle)
-    if system != bundle.name and normalizer.cascade:
+    if system != bundle.name:
         normalizer.cascade.settings = BuildConfig.load(CONF / f"{system}.yaml")
     return normalizer
 

@@ -21,8 +21,8 @@ from pathlib import Path
 from rrnorm_core import Normalizer
 from rrnorm_core.evaluation.evaluation import evaluate
 from rrnorm_core.explain import explain
-from rrnorm_core.retrieve.sparse import Grams
 from rrnorm_core.termbase.labels import LabelledText
+from rrnorm_core.text.ngrams import Grams
 
 ONE_TEXT = "右膝肿痛伴多枚游离体形成"
 """No sure level settles it, so every stage runs."""
@@ -60,7 +60,7 @@ def peers(args: argparse.Namespace) -> None:
 
     def link() -> None:
         segments = [part for text in texts for part in re.split(r"[,，;；、。\s]+", text)]
-        index.nearest.search(Grams.of(segments).matrix(), 1)
+        index.nearest.search(Grams.of_characters(segments).matrix(), 1)
 
     show("Peer: TF-IDF linker", len(texts) / seconds(link), "texts/s")
 

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from rrnorm_core.config import BundleSettings
 from rrnorm_core.errors import RrnormError
 
 FORMAT = 2
@@ -23,7 +24,7 @@ class Manifest:
     rrnorm: str
     edition: str
     profile: str
-    settings: dict[str, Any]
+    settings: BundleSettings
     summary: dict[str, Any]
     """Counts and held-out figures from the build."""
     files: dict[str, str]
@@ -31,16 +32,17 @@ class Manifest:
 
 
 def write_manifest(
-    folder: Path, edition: str, settings: dict[str, Any], summary: dict[str, Any]
+    folder: Path, edition: str, settings: BundleSettings, summary: dict[str, Any]
 ) -> Manifest:
     """Seal a finished bundle."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): _digest(path) for path in paths}
-    identity = _identity(edition, settings, files)
+    recorded = settings.model_dump(mode="json", include=set(BundleSettings.model_fields))
+    identity, settings = _identity(edition, recorded, files), BundleSettings.parse(recorded)
     manifest = Manifest(
-        FORMAT, identity, version("rrnorm"), edition, settings["profile"], settings, summary, files
+        FORMAT, identity, version("rrnorm"), edition, settings.profile, settings, summary, files
     )
-    text = json.dumps(asdict(manifest), ensure_ascii=False, indent=2)
+    text = json.dumps(vars(manifest) | {"settings": recorded}, ensure_ascii=False, indent=2)
     (folder / MANIFEST).write_text(text, encoding="utf-8")
     return manifest
 
@@ -58,11 +60,12 @@ def read_manifest(path: str | Path) -> Manifest:
                 f"The bundle {folder} has format {values['format']}, and this rrnorm reads "
                 f"format {FORMAT}. {remedy}."
             )
-        manifest = Manifest(**values)
+        if not _is_unchanged(values):
+            raise _damaged(folder, f"{MANIFEST} was changed")
+        settings = BundleSettings.parse(values["settings"], str(folder / MANIFEST))
+        manifest = Manifest(**values | {"settings": settings})
     except (ValueError, TypeError, KeyError):
         raise _damaged(folder, f"{MANIFEST} cannot be read") from None
-    if not _is_unchanged(manifest):
-        raise _damaged(folder, f"{MANIFEST} was changed")
     for name, digest in manifest.files.items():
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
@@ -74,16 +77,16 @@ def read_manifest(path: str | Path) -> Manifest:
 def own_files(folder: Path) -> set[Path]:
     """The files that a folder's manifest accounts for, in any format; none if it has none."""
     try:
-        manifest = Manifest(**json.loads((folder / MANIFEST).read_bytes()))
-    except (OSError, ValueError, TypeError):
+        values = json.loads((folder / MANIFEST).read_bytes())
+        names = [MANIFEST, *values["files"]] if _is_unchanged(values) else []
+    except (OSError, ValueError, TypeError, KeyError):
         return set()
-    if not _is_unchanged(manifest):
-        return set()
-    return {folder / name for name in (MANIFEST, *manifest.files)}
+    return {folder / name for name in names}
 
 
-def _is_unchanged(manifest: Manifest) -> bool:
-    return manifest.bundle_id == _identity(manifest.edition, manifest.settings, manifest.files)
+def _is_unchanged(values: dict[str, Any]) -> bool:
+    """Checked on the JSON itself: parsing adds the defaults of newer settings."""
+    return values["bundle_id"] == _identity(values["edition"], values["settings"], values["files"])
 
 
 def _identity(edition: str, settings: dict[str, Any], files: dict[str, str]) -> str:

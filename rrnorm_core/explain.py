@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from rrnorm_core.decompose.atoms import atoms
-from rrnorm_core.decompose.mentions import ATOM, FIRST_RULE, SOURCES, Mention
+from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.normalizer import Normalizer
+from rrnorm_core.rank.candidates import Retriever
 from rrnorm_core.rank.choice import Option, options
 from rrnorm_core.results import TEXT_LIMIT, Method, Result, Suspected
+from rrnorm_core.text.spans import Positions
 
 Step = list[dict[str, Any]]
 
@@ -48,15 +50,17 @@ def explain(
         ],
         "atoms": [row for mention in mentions for row in _atoms(normalizer, mention)],
         "rewrites": [
-            {"words": m.text[q.start : q.end], "looked up as": q.text, "rule": SOURCES[q.source]}
+            {"words": m.text[q.start : q.end], "looked up as": q.text, "rule": q.source}
             for m in mentions
             for q in m.queries
-            if q.source >= FIRST_RULE
+            if q.rewritten
         ],
         "candidates": [
             row
-            for mention, offered in zip(mentions, ranked, strict=True)
-            for row in _Contest(normalizer, mention, offered, results).rows(candidates)
+            for n, (mention, offered) in enumerate(zip(mentions, ranked, strict=True))
+            for row in _Outcomes(normalizer, mention, offered, results).rows(
+                candidates, found.retrievers[found.mention == n].tolist()
+            )
         ],
         "results": [_result(text, result) for result in results],
     }
@@ -81,9 +85,10 @@ def _segment(normalizer: Normalizer, text: str, reading: Reading) -> dict[str, A
 
 def _atoms(normalizer: Normalizer, mention: Mention) -> Iterator[dict[str, Any]]:
     decomposer = normalizer.decomposer
-    if not decomposer.use_atoms or not (found := atoms(mention.text, mention.components)):
+    found = atoms(mention.text, mention.components, decomposer.grade)
+    if not (decomposer.use_atoms and found):
         return
-    asked = {query.text for query in mention.queries if query.source <= ATOM}
+    asked = {query.text for query in mention.queries if not query.rewritten}
     similarities = decomposer.similarity([atom.text for atom in found]).tolist()
     for atom, similarity in zip(found, similarities, strict=True):
         if atom.text in asked:
@@ -100,7 +105,7 @@ def _result(text: str, result: Result) -> dict[str, Any]:
     return {"evidence": text[result.start : result.end]} | {n: getattr(result, n) for n in shown}
 
 
-class _Contest:
+class _Outcomes:
     """The candidates of one mention. Who won is read from the results, not worked out again."""
 
     def __init__(
@@ -117,19 +122,19 @@ class _Contest:
         self._results = {r.term: r for r in results if r.assertion == mention.assertion}
         self._winners = [option for option in offered if self._won(option)]
 
-    def rows(self, most: int) -> Iterator[dict[str, Any]]:
+    def rows(self, most: int, retrievers: list[int]) -> Iterator[dict[str, Any]]:
         for rank, option in enumerate(self._offered):
             won = option in self._winners
             if won or rank < most:
-                explained = (
-                    char if option.evidence >> at & 1 else " "
-                    for at, char in enumerate(self._mention.text)
-                )
+                spans = Positions(option.evidence).spans()
+                explained = " ".join(self._mention.text[start:end] for start, end in spans)
+                proposers = (str(one.name).lower() for one in Retriever(retrievers[rank]))
                 yield {
                     "code": self._normalizer.coder.hierarchy.choices(option.term)[0].code,
                     "term": self._names[option.term],
                     "score": round(option.chance, 4),
-                    "explains": "…".join("".join(explained).split()),
+                    "explains": "…".join(explained.split()),
+                    "proposed by": ", ".join(proposers),
                     "outcome": "won" if won else "lost",
                     "why": self._why_won(option) if won else self._why_lost(option),
                 }
@@ -138,7 +143,7 @@ class _Contest:
         result = self._results.get(self._names[option.term])
         if result is None or result.method != Method.RANKER:
             return False
-        places = [at for n, at in enumerate(self._mention.offsets) if option.evidence >> n & 1]
+        places = [self._mention.offsets[at] for at in Positions(option.evidence)]
         return any(result.start <= at < result.end for at in places)
 
     def _why_won(self, option: Option) -> str:
@@ -167,8 +172,8 @@ class _Contest:
         mention = self._mention
         touched = [
             reading
-            for reading, (start, end) in zip(mention.readings, mention.spans, strict=True)
-            if (option.evidence >> start) % (1 << (end - start))
+            for reading, span in zip(mention.readings, mention.spans, strict=True)
+            if Positions.span(*span).overlaps(option.evidence)
         ]
         if option.term in self._settled or all(reading.terms for reading in touched):
             return "a sure level settled these words"

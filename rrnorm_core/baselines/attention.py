@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rrnorm_core.baselines.ranking import Lessons, Triplets
-from rrnorm_core.match.dictionary import Dictionary
+from rrnorm_core.baselines.ranking import LabelledKeys, Triplets
+from rrnorm_core.config import BundleSettings
+from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.neural.backbone import Backbone, Tokens
 from rrnorm_core.neural.encoder import Encoder
 from rrnorm_core.neural.runtime import Runtime
-from rrnorm_core.retrieve.sparse import spread
-from rrnorm_core.training.config import BuildConfig
+from rrnorm_core.sparse import spread
 
 _HIDDEN, _RATE, _EPOCHS = 64, 5e-3, 3
 
@@ -51,13 +51,6 @@ class AttentionEncoder(Encoder):
         return nn.functional.normalize(sums.index_add(0, owner, vectors * weights.unsqueeze(1)))
 
 
-def token_weights(encoder: Encoder, phrase: str) -> list[tuple[str, float]]:
-    """Each token of a phrase with its share of the attention."""
-    (tokens,) = encoder.backbone.tokenize([phrase])
-    weights = encoder.weigh([tokens])[2].tolist()
-    return [(phrase[a:b], w) for (a, b), w in zip(tokens.spans, weights, strict=True)][1:]
-
-
 @dataclass
 class Attention:
     """The cosine of two phrases' attention-pooled vectors."""
@@ -66,12 +59,14 @@ class Attention:
     runtime: Runtime
 
     @classmethod
-    def train(cls, lessons: Lessons, names: Dictionary, config: BuildConfig, folder: Path) -> None:
+    def train(
+        cls, labelled: LabelledKeys, names: LevelDictionary, config: BundleSettings, folder: Path
+    ) -> None:
         """Learn the attention layer, and write the encoder."""
         torch.manual_seed(config.seed)
         backbone = Backbone.pretrained(config.neural.encoder.backbone, layers=0)
         encoder = AttentionEncoder(backbone, backbone.width)
-        triplets = Triplets.of(lessons, names, backbone)
+        triplets = Triplets.of(labelled, names, backbone)
         tokens = backbone.tokenize(triplets.phrases)
 
         def similarities(places: np.ndarray) -> Tensor:
@@ -83,7 +78,7 @@ class Attention:
         encoder.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, names: Dictionary, device: str | None) -> "Attention":
+    def load(cls, folder: Path, names: LevelDictionary, device: str | None) -> "Attention":
         """Read what `train` wrote."""
         model = cls(AttentionEncoder.load(folder), Runtime.choose(device))
         model.runtime.serve(model.encoder)

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from rrnorm_core.baselines.ranking import (
-    Lessons,
+    LabelledKeys,
     Triplets,
     mean_vectors,
     token_ids,
@@ -17,11 +17,11 @@ from rrnorm_core.baselines.ranking import (
     word_vectors,
 )
 from rrnorm_core.baselines.wordnet import WordNet
-from rrnorm_core.match.dictionary import Dictionary
+from rrnorm_core.config import BundleSettings
+from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.encoder import Encoder
 from rrnorm_core.neural.runtime import Runtime
-from rrnorm_core.training.config import BuildConfig
 
 _ALL_LAYERS, _RATE, _EPOCHS = 48, 2e-2, 4
 _PAIRS_AT_ONCE = 4096
@@ -33,33 +33,33 @@ class Ensemble:
 
     encoder: Encoder
     runtime: Runtime
-    names: Dictionary
+    names: LevelDictionary
     wordnet: WordNet | None
     weights: np.ndarray
     """Positive and summing to 1, so that a score is itself a similarity."""
 
     @classmethod
-    def train(cls, lessons: Lessons, names: Dictionary, config: BuildConfig, folder: Path) -> None:
-        """Learn the layer, and write it with all that the similarities need."""
+    def train(
+        cls, labelled: LabelledKeys, names: LevelDictionary, config: BundleSettings, folder: Path
+    ) -> None:
+        """Learn the layer, and write it. WordNet counts if the folder already holds it."""
         backbone = Backbone.pretrained(config.neural.encoder.backbone, _ALL_LAYERS)
         encoder = Encoder(backbone, backbone.width)
         nn.init.eye_(encoder.projection.weight)
         nn.init.zeros_(encoder.projection.bias)
         encoder.save(folder)
-        if config.wordnet:
-            WordNet.read(config.wordnet).save(folder / "wordnet")
         np.save(folder / "layer.npy", np.zeros(0))
         model = cls.load(folder, names, config.neural.device)
-        triplets = Triplets.of(lessons, names, backbone)
-        measures = torch.as_tensor(model.measures(triplets.phrases, triplets.pairs))
-        layer = nn.Parameter(measures.new_zeros(measures.shape[1]))
+        triplets = Triplets.of(labelled, names, backbone)
+        features = torch.as_tensor(model.features(triplets.phrases, triplets.pairs))
+        layer = nn.Parameter(features.new_zeros(features.shape[1]))
         triplets.fit(
-            [layer], lambda at: measures[at] @ layer.softmax(0), _RATE, _EPOCHS, config.seed
+            [layer], lambda at: features[at] @ layer.softmax(0), _RATE, _EPOCHS, config.seed
         )
         np.save(folder / "layer.npy", layer.softmax(0).detach().numpy())
 
     @classmethod
-    def load(cls, folder: Path, names: Dictionary, device: str | None) -> "Ensemble":
+    def load(cls, folder: Path, names: LevelDictionary, device: str | None) -> "Ensemble":
         """Read what `train` wrote."""
         encoder, runtime = Encoder.load(folder), Runtime.choose(device)
         runtime.serve(encoder)
@@ -68,9 +68,9 @@ class Ensemble:
 
     def similarities(self, phrases: Sequence[str], pairs: np.ndarray) -> np.ndarray:
         """See `Similarity`."""
-        return self.measures(phrases, pairs) @ self.weights
+        return self.features(phrases, pairs) @ self.weights
 
-    def measures(self, phrases: Sequence[str], pairs: np.ndarray) -> np.ndarray:
+    def features(self, phrases: Sequence[str], pairs: np.ndarray) -> np.ndarray:
         """One row for each pair."""
         parts = np.array_split(pairs, -(-len(pairs) // _PAIRS_AT_ONCE))
         columns = [

@@ -11,15 +11,15 @@ from scipy.sparse import csr_matrix
 from torch import Tensor, nn
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.match.dictionary import Dictionary
+from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.encoder import Encoder
-from rrnorm_core.retrieve.sparse import ranks
+from rrnorm_core.sparse import ranks
 
 CONCEPTS, NAMES_EACH = 30, 2
 MARGIN = 0.1
 
-Lessons = Mapping[str, Sequence[int]]
+LabelledKeys = Mapping[str, Sequence[int]]
 """Labelled keys, each with its terms."""
 
 
@@ -60,7 +60,7 @@ class Shortlist:
     """Picks the concepts whose names are nearest by average word vector."""
 
     backbone: Backbone
-    dictionary: Dictionary
+    dictionary: LevelDictionary
 
     @cached_property
     def _vectors(self) -> np.ndarray:
@@ -81,7 +81,7 @@ class Shortlist:
 class Ranking:
     """A matcher: a trained similarity over the shortlist. Other entries score zero."""
 
-    def __init__(self, model: Similarity, dictionary: Dictionary) -> None:
+    def __init__(self, model: Similarity, dictionary: LevelDictionary) -> None:
         self._model, self._keys = model, dictionary.keys
         self._shortlist = Shortlist(model.encoder.backbone, dictionary)
 
@@ -117,12 +117,12 @@ class Triplets:
     """For each anchor, its positive pairs and its negative ones."""
 
     @classmethod
-    def of(cls, lessons: Lessons, names: Dictionary, backbone: Backbone) -> "Triplets":
+    def of(cls, labelled: LabelledKeys, names: LevelDictionary, backbone: Backbone) -> "Triplets":
         """A phrase that is one of its term's names teaches nothing, and is left out."""
         shortlist = Shortlist(backbone, names)
         pairs: list[tuple[str, str]] = []
         groups = []
-        for key, terms in lessons.items():
+        for key, terms in labelled.items():
             is_right, near = np.isin(names.rows, terms), names.sharing(key, every=False)
             sides = [np.flatnonzero(is_right), near[~is_right[near]]]
             if is_right[names.equal(key)].any() or not all(map(len, sides)):

@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from rrnorm_core.decompose.components import PUNCTUATION, Component
+from rrnorm_core.decompose.query import Query
+from rrnorm_core.text.patterns import Pattern
 
 FACT_THRESHOLD = 0.7
 
@@ -16,18 +17,8 @@ _MOST_SITES = 6
 _MOST_MODIFIERS = 4
 _MOST_SHARERS = 4
 _FULL_STOP = re.compile(r"[;；。\n]")
-_GRADE = re.compile(r"[\divx]+[a-c]?\d?[级期]", re.IGNORECASE)
 
 _Parts = list[Component]
-
-
-@dataclass(frozen=True, slots=True)
-class Atom:
-    """A phrase for one diagnosis, put together from parts of text[start:end]."""
-
-    text: str
-    start: int
-    end: int
 
 
 def project(components: Sequence[Component], offsets: Sequence[int]) -> list[Component]:
@@ -43,31 +34,28 @@ def project(components: Sequence[Component], offsets: Sequence[int]) -> list[Com
     return [component for component in moved if component.start < component.end]
 
 
-def atoms(text: str, components: Sequence[Component]) -> list[Atom]:
+def atoms(text: str, components: Sequence[Component], grade: Pattern | None) -> list[Query]:
     """Algorithm 1: the distinct atoms of a text whose components are in order.
 
     左膝退变伴游离体 gives 左膝退变, 左膝游离体 and 游离体: whether a shared site makes sense is
-    left to `fact_check`.
+    left to `fact_check`. A modifier that matches `grade` belongs to the disease before it.
     """
     combiner = _Combiner()
     for component in _with_punctuation(text, components):
+        word = text[component.start : component.end]
         if component.kind == "separator":
-            word = text[component.start : component.end]
             combiner.separate(bool(PUNCTUATION.search(word)), bool(_FULL_STOP.search(word)))
-        elif component.kind == "modifier" and _GRADE.fullmatch(
-            text, component.start, component.end
-        ):
+        elif component.kind == "modifier" and grade and grade.fullmatch(word):
             combiner.add_grade(component)
         elif component.kind != "invalid":
             combiner.add(component)
     combiner.separate(True, True)
-    distinct: dict[str, Atom] = {}
+    distinct: dict[str, Query] = {}
     for parts in combiner.phrases:
         phrase = _spell(text, parts)
         if phrase and phrase not in distinct:
-            distinct[phrase] = Atom(
-                phrase, min(part.start for part in parts), max(part.end for part in parts)
-            )
+            start, end = min(part.start for part in parts), max(part.end for part in parts)
+            distinct[phrase] = Query(phrase, start, end, "atom")
     return list(distinct.values())
 
 

@@ -3,36 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
-from rrnorm_core.decompose.atoms import Atom, atoms, fact_check, project
+from rrnorm_core.decompose.atoms import atoms, fact_check, project
 from rrnorm_core.decompose.components import Component
+from rrnorm_core.decompose.query import Query, Rewriter
 from rrnorm_core.decompose.recogniser import Recogniser
-from rrnorm_core.domains.zh.lexicon.lexicon import RULES, Lexicon
-from rrnorm_core.match.reading import Reading
-from rrnorm_core.results import Assertion, Method
-from rrnorm_core.retrieve.positions import WIDTH
+from rrnorm_core.match.reading import CHECKED, Reading
+from rrnorm_core.results import Assertion
+from rrnorm_core.text.patterns import Pattern
+from rrnorm_core.text.spans import Span
 
-SOURCES = ("mention", "segment", "atom", *RULES)
-WHOLE, SEGMENT, ATOM, FIRST_RULE = range(4)
-CHECKED = frozenset({Method.ALIAS, Method.RULE})
-"""Sure levels that rest on our conventions, where a hospital's own labels may have others."""
+WIDTH = 63
+"""The most characters in a mention, so that a set of its positions fits in 64 bits."""
 MOST_QUERIES = 32
 _MOST_SEGMENTS = 8
 
 Answers = Sequence[Sequence[Component] | None]
 """For each text, the LLM's components, if it gave any."""
-
-
-class Query(NamedTuple):
-    """A phrase to look up, the span of the mention that it stands for, and its entry in SOURCES."""
-
-    text: str
-    start: int
-    end: int
-    source: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +35,7 @@ class Mention:
     """Where each character is in the original text."""
     assertion: Assertion
     readings: tuple[Reading, ...]
-    spans: tuple[tuple[int, int], ...]
+    spans: tuple[Span, ...]
     """Where each reading's segment is in `text`."""
     components: Sequence[Component] = ()
     queries: Sequence[Query] = ()
@@ -117,16 +106,15 @@ class Decomposer:
     """Gives mentions their components and queries."""
 
     recogniser: Recogniser
-    lexicon: Lexicon
+    lexicon: Rewriter
     similarity: Callable[[list[str]], np.ndarray]
     """How like its nearest term each phrase is."""
+    grade: Pattern | None
     use_atoms: bool
     fact_threshold: float
 
     def decompose(
-        self,
-        mentions: Sequence[Mention],
-        answers: Answers | None = None,
+        self, mentions: Sequence[Mention], answers: Answers | None = None
     ) -> list[Mention]:
         """The same mentions, with components and queries."""
         given = [answers[mention.row] if answers else None for mention in mentions]
@@ -146,12 +134,12 @@ class Decomposer:
 
     def _atoms(
         self, mentions: Sequence[Mention], components: Sequence[Sequence[Component]]
-    ) -> list[list[Atom]]:
-        kept: list[list[Atom]] = [[] for _ in mentions]
+    ) -> list[list[Query]]:
+        kept: list[list[Query]] = [[] for _ in mentions]
         found = [
             (owner, atom)
             for owner, mention in enumerate(mentions if self.use_atoms else ())
-            for atom in atoms(mention.text, components[owner])
+            for atom in atoms(mention.text, components[owner], self.grade)
             if atom.text != mention.text
         ]
         if found:
@@ -161,20 +149,15 @@ class Decomposer:
                 kept[found[at][0]].append(found[at][1])
         return kept
 
-    def _queries(self, mention: Mention, checked: list[Atom]) -> list[Query]:
+    def _queries(self, mention: Mention, checked: list[Query]) -> list[Query]:
         text = mention.text
-        queries = [Query(text, 0, len(text), WHOLE)]
-        queries += [Query(text[start:end], start, end, SEGMENT) for start, end in mention.spans]
-        queries += [Query(atom.text, atom.start, atom.end, ATOM) for atom in checked]
-        queries += [
-            Query(found.text, found.start, found.end, SOURCES.index(found.rule))
-            for found in self.lexicon.rewrite(text)
-        ]
-        distinct: dict[tuple[str, int], Query] = {}
-        for query in queries:
+        segments = [Query(text[start:end], start, end, "segment") for start, end in mention.spans]
+        whole = Query(text, 0, len(text), "mention")
+        distinct: dict[tuple[str, str], Query] = {}
+        for query in (whole, *segments, *checked, *self.lexicon.rewrite(text)):
             if query.text:
                 # A rewrite that repeats a typed phrase still says that its rule applies.
-                distinct.setdefault((query.text, max(query.source, ATOM)), query)
+                distinct.setdefault((query.text, query.source if query.rewritten else ""), query)
         return list(distinct.values())[:MOST_QUERIES]
 
 

@@ -59,9 +59,11 @@ class Tagger:
                 batch = order[start : start + _BATCH]
                 odds = np.exp(weights[features[:, batch]].sum(axis=0).clip(-30, 30))
                 kinds, starts = odds[:, :-1], odds[:, -1:]
-                chances = np.hstack([kinds / kinds.sum(axis=1)[:, None], starts / (1 + starts)])
+                probabilities = np.hstack(
+                    [kinds / kinds.sum(axis=1)[:, None], starts / (1 + starts)]
+                )
                 rows, places = np.unique(features[:, batch].ravel(), return_inverse=True)
-                errors = np.tile(chances - targets[batch], (len(_TEMPLATES), 1))
+                errors = np.tile(probabilities - targets[batch], (len(_TEMPLATES), 1))
                 gradient = np.column_stack([np.bincount(places, column) for column in errors.T])
                 squares[rows] += gradient**2
                 weights[rows] -= _RATE * gradient / np.sqrt(squares[rows])

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rrnorm_core.batching import BATCH
 from rrnorm_core.evaluation.figures import Pair, f1_interval, figures, percent, predicts
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.results import TEXT_LIMIT, Result
@@ -15,7 +16,6 @@ from rrnorm_core.termbase.lookup import Lookup
 
 By = Literal["term", "subcategory"]
 DEPTHS = (10, 20, 40)
-_BATCH = 1024
 
 
 @dataclass(frozen=True)
@@ -115,8 +115,8 @@ def _subcategories(codes: Sequence[str | None]) -> list[str]:
 def _ranked_terms(normalizer: Normalizer, texts: list[str]) -> list[list[int]]:
     """Each text's terms, best first: the sure ones, the finalists, then the rest recalled."""
     ranked = []
-    for at in range(0, len(texts), _BATCH):
-        batch = [text if len(text) < TEXT_LIMIT else "" for text in texts[at : at + _BATCH]]
+    for at in range(0, len(texts), BATCH):
+        batch = [text if len(text) < TEXT_LIMIT else "" for text in texts[at : at + BATCH]]
         readings, mentions, finalists = normalizer.analyse(batch)
         terms = [[t for r in row for group in r.terms for t in group] for row in readings]
         for candidates in (finalists, normalizer.ranker.recalled(mentions)):

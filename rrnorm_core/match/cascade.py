@@ -1,31 +1,33 @@
-"""Reads texts through a bundle's levels, in their configured order."""
+"""The one cascade, which takes each segment through a bundle's levels in their order."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
 
-from rrnorm_core.bundle import Manifest
-from rrnorm_core.domains.en.reader import PhraseReader
-from rrnorm_core.domains.zh.reader import Reader
-from rrnorm_core.errors import RrnormError, require_extra
+from rrnorm_core.errors import RrnormError
 from rrnorm_core.io.arrays import Stored
-from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.config import Level, Matching
+from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.match.general import FuzzyMatcher
-from rrnorm_core.match.reading import Reading
-from rrnorm_core.match.search import Hit, Matcher, Phrase, Search
-from rrnorm_core.match.store import Shelf
-from rrnorm_core.match.words import Words
-
-if TYPE_CHECKING:
-    from rrnorm_core.baselines.ranking import Similarity
+from rrnorm_core.match.reading import Reading, TextReader
+from rrnorm_core.match.search import Hit, Phrase, Scorer, Search
+from rrnorm_core.match.store import LevelStore
 
 Contexts = Sequence[str | None]
+
+
+class MatcherModels(Protocol):
+    """The trained models behind `matcher: ensemble` and `matcher: attention`."""
+
+    def scorer(self, matcher: str, dictionary: LevelDictionary) -> Scorer:
+        """A model, ready to score one dictionary's entries."""
+
+    def token_weights(self, phrase: str) -> list[tuple[str, float]]:
+        """Each token of a phrase, with its share of the attention."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Confidences(Stored):
 
 
 @dataclass(slots=True)
-class Slot:
+class Pending:
     """A diagnosis segment on its way through the levels."""
 
     row: int
@@ -58,136 +60,81 @@ class Slot:
 
 
 class Cascade:
-    """Each level sees the segments that those before it left open."""
+    """Each level sees the segments that those before it left open.
+
+    With `levels: [labelled, sure, ranker]`, 糖尿病 gets the term that coders gave it before. If
+    they never saw it, the domain's sure levels try, and what they leave goes on to the ranker.
+    """
 
     def __init__(
-        self,
-        settings: Matching,
-        knowledge: Knowledge,
-        reader: Reader | PhraseReader,
-        folder: Path,
-        device: str | None = None,
+        self, settings: Matching, reader: TextReader, store: LevelStore, models: MatcherModels
     ) -> None:
-        self.settings, self.words = settings, Words(knowledge)
-        self.shelf = Shelf(folder, self.words)
-        self._reader = reader
-        self._device = device
+        self.settings, self.store = settings, store
+        self._reader, self._models = reader, models
         self._searches: dict[str, Search] = {}
-        self._models: dict[str, Similarity] = {}
-
-    @classmethod
-    def of(
-        cls,
-        manifest: Manifest,
-        knowledge: Knowledge,
-        reader: Reader | PhraseReader,
-        bundle: Path,
-        device: str | None,
-    ) -> "Cascade":
-        """The levels of a built bundle."""
-        settings = Matching.parse({name: manifest.settings[name] for name in Matching.model_fields})
-        if any(level.trained for level in settings.own_levels):
-            require_extra("neural")
-        return cls(settings, knowledge, reader, bundle / "cascade", device)
 
     @cached_property
     def confidences(self) -> Confidences:
         """Set by the build, and read from the bundle afterwards."""
-        return Confidences.load(self.shelf.folder / "confidences")
+        return Confidences.load(self.store.folder / "confidences")
 
-    @property
-    def uses_context(self) -> bool:
-        """Whether a text's result may depend on its context."""
-        return self.settings.unit == "word" or any(
-            "abbreviations" in level.modify or level.disambiguation == "context"
-            for level in self.settings.own_levels
-        )
-
-    def read(self, texts: Sequence[str], contexts: Contexts | None = None) -> list[list[Reading]]:
-        """Each text's readings. Those with no terms are left to the ranker, if it is a level."""
-        return self.settle(
-            texts, contexts, lambda level, slots: self.search(level).find([s.phrase for s in slots])
-        )
-
-    def settle(
+    def read(
         self,
         texts: Sequence[str],
-        contexts: Contexts | None,
-        find: Callable[[Level, list[Slot]], list[Hit | None]],
+        contexts: Contexts | None = None,
+        find: Callable[[Level, list[Pending]], list[Hit | None]] | None = None,
     ) -> list[list[Reading]]:
-        """`read`, with `find` doing each configured level's search."""
-        readings, slots = self.cut(texts, contexts)
-        for step in self.settings.steps:
+        """Each text's readings. Those with no terms are left to the ranker, if it is a level.
+
+        Training gives `find`, to search the configured levels out of fold.
+        """
+        readings, segments = self.cut(texts, contexts)
+        steps = self.settings.steps
+        for step in steps:
+            due = [pending for pending in segments if _is_due(pending.reading, step)]
             if step == "sure":
-                for slot in slots:
-                    slot.reading = slot.sure if _is_open(slot.reading) else slot.reading
-            elif isinstance(step, Level) and (
-                due := [s for s in slots if _is_due(s.reading, step)]
-            ):
-                for slot, hit in zip(due, find(step, due), strict=True):
-                    slot.reading = self._reading(step, slot.sure, hit) if hit else slot.reading
-        for slot in slots:
-            if _is_open(slot.reading) and "ranker" not in self.settings.steps:
-                slot.reading = Reading(replace(slot.reading.segment, kind="unmatched"))
-            readings[slot.row][slot.place] = slot.reading
+                for pending in due:
+                    pending.reading = pending.sure
+            elif isinstance(step, Level) and due:
+                hits = find(step, due) if find else self.search(step).find([p.phrase for p in due])
+                for pending, hit in zip(due, hits, strict=True):
+                    if hit:
+                        pending.reading = self._reading(step, pending.sure, hit)
+        for pending in segments:
+            if "ranker" not in steps and _is_open(pending.reading):
+                pending.reading = Reading(replace(pending.reading.segment, kind="unmatched"))
+            readings[pending.row][pending.place] = pending.reading
         return readings
 
     def cut(
         self, texts: Sequence[str], contexts: Contexts | None
-    ) -> tuple[list[list[Reading]], list[Slot]]:
-        """The readings before any configured level, and a slot for each diagnosis segment."""
-        reader, readings, slots = self._reader, [], []
-        for row, (text, context) in enumerate(
-            zip(texts, contexts or [None] * len(texts), strict=True)
-        ):
-            found = reader.read(text) if isinstance(reader, Reader) else reader.read(text, context)
-            readings.append(found if text else [])
-            for place, reading in enumerate(readings[-1]):
-                segment = reading.segment
-                if segment.kind == "diagnosis":
-                    typed = (
-                        segment.text
-                        if isinstance(reader, Reader)
-                        else text[segment.start : segment.end]
-                    )
-                    slots.append(
-                        Slot(row, place, Phrase(typed, context), reading, Reading(segment))
-                    )
-        return readings, slots
+    ) -> tuple[list[list[Reading]], list[Pending]]:
+        """The domain's readings of each text, and the diagnosis segments among them."""
+        reader, readings, segments = self._reader, [], []
+        pairs = zip(texts, contexts or [None] * len(texts), strict=True)
+        for row, (text, context) in enumerate(pairs):
+            readings.append(reader.read(text, context) if text else [])
+            for place, sure in enumerate(readings[row]):
+                if sure.segment.kind == "diagnosis":
+                    phrase = Phrase(reader.phrase(text, sure.segment), context)
+                    segments.append(Pending(row, place, phrase, sure, Reading(sure.segment)))
+        return readings, segments
 
     def search(self, level: Level) -> Search:
         """A level, with its dictionary and its matcher."""
         if level.name not in self._searches:
-            dictionary = self.shelf.dictionary(level)
-            matcher: Matcher | None = FuzzyMatcher(dictionary) if level.matcher == "fuzzy" else None
+            dictionary = self.store.dictionary(level)
+            matcher: Scorer | None = FuzzyMatcher(dictionary) if level.matcher == "fuzzy" else None
             if level.trained:
-                model = self._model(level.matcher)
-                from rrnorm_core.baselines.ranking import Ranking
-
-                matcher = Ranking(model, dictionary)
-            self._searches[level.name] = Search(level, self.shelf, dictionary, matcher)
+                matcher = self._models.scorer(level.matcher, dictionary)
+            self._searches[level.name] = Search(level, self.store, dictionary, matcher)
         return self._searches[level.name]
 
     def explain(self, text: str, context: str | None = None) -> list[tuple[str, float]]:
         """The weight that the attention matcher gives each token of a text."""
         if not any(level.matcher == "attention" for level in self.settings.own_levels):
             raise RrnormError("This bundle has no level with `matcher: attention`.")
-        from rrnorm_core.baselines.attention import token_weights
-
-        return token_weights(
-            self._model("attention").encoder, self.words.key(text, context=context)
-        )
-
-    def _model(self, matcher: str) -> "Similarity":
-        if matcher not in self._models:
-            from rrnorm_core.baselines.attention import Attention
-            from rrnorm_core.baselines.ensemble import Ensemble
-
-            kind = Attention if matcher == "attention" else Ensemble
-            self._models[matcher] = kind.load(
-                self.shelf.folder / matcher, self.shelf.names, self._device
-            )
-        return self._models[matcher]
+        return self._models.token_weights(self.store.words.key(text, context=context))
 
     def _reading(self, level: Level, reading: Reading, hit: Hit) -> Reading:
         confidence = self.confidences.of(level, hit)
@@ -208,7 +155,7 @@ def _is_open(reading: Reading) -> bool:
     return reading.segment.kind == "diagnosis" and not reading.terms
 
 
-def _is_due(reading: Reading, level: Level) -> bool:
-    if level.takes_over is None or not reading.configured:
+def _is_due(reading: Reading, level: Level | str) -> bool:
+    if isinstance(level, str) or level.takes_over is None or not reading.configured:
         return _is_open(reading)
     return reading.ambiguous or (reading.confidence or 0) < level.takes_over

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
-from rrnorm_core.decompose.mentions import CHECKED
+from rrnorm_core.match.reading import CHECKED
 from rrnorm_core.match.words import Modification
 from rrnorm_core.settings import Settings
 
@@ -62,7 +62,7 @@ class Matching(Settings):
     """How texts are read, and the levels that they pass through."""
 
     unit: Literal["character", "word"] = "character"
-    """By characters, a text is cut into segments. By words, it is one phrase."""
+    """Read as the domains of this unit do: in segments by characters, or as one phrase by words."""
     levels: Steps | None = None
     """By default the domain's."""
     choose: float | None = Field(None, gt=0, lt=1)
@@ -79,3 +79,9 @@ class Matching(Settings):
     def own_levels(self) -> list[Level]:
         """The levels that are not built in."""
         return [step for step in self.steps if isinstance(step, Level)]
+
+    @property
+    def levels_read_context(self) -> bool:
+        """Whether one of them reads the document around a text."""
+        levels = self.own_levels
+        return any("abbreviations" in n.modify or n.disambiguation == "context" for n in levels)

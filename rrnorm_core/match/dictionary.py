@@ -9,18 +9,18 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.io.arrays import Stored
-from rrnorm_core.retrieve.sparse import indicator, revalued, row_of
+from rrnorm_core.sparse import idf, indicator, tf_idf
 
 
 @dataclass(frozen=True)
-class Dictionary(Stored):
+class LevelDictionary(Stored):
     """Entries, each a key and the row that it came from: a term, or a labelled example."""
 
     keys: list[str]
     rows: np.ndarray
 
     @classmethod
-    def of(cls, entries: Sequence[tuple[str, int]]) -> "Dictionary":
+    def of(cls, entries: Sequence[tuple[str, int]]) -> "LevelDictionary":
         """From keys and rows, in which repeats count once."""
         distinct = sorted({entry for entry in entries if entry[0]})
         return cls([key for key, _ in distinct], np.array([row for _, row in distinct], np.int64))
@@ -41,7 +41,7 @@ class Dictionary(Stored):
         words = self._words(keys)
         unknown = np.array([len(set(key.split())) for key in keys]) - np.diff(words.indptr)
         lengths = np.sqrt(words @ self.weights**2 + unknown * self.weights.max(initial=1) ** 2)
-        return revalued(words, self.weights[words.indices] / lengths[row_of(words)])
+        return tf_idf(words, self.weights, lengths)
 
     @cached_property
     def vocabulary(self) -> dict[str, int]:
@@ -51,7 +51,7 @@ class Dictionary(Stored):
     @cached_property
     def weights(self) -> np.ndarray:
         """Each word's inverse document frequency."""
-        return np.log((len(self.keys) + 1) / np.diff(self._postings.indptr)) + 1
+        return idf(self._postings.T.tocsr(), extra_rows=1)
 
     @cached_property
     def vectors(self) -> csr_matrix:

@@ -10,20 +10,19 @@ from rapidfuzz.distance import DamerauLevenshtein
 from rapidfuzz.process import extractOne
 from scipy.sparse import csr_matrix
 
-from rrnorm_core.match.dictionary import Dictionary
-from rrnorm_core.match.words import Words
-from rrnorm_core.retrieve.sparse import indicator, revalued, row_of
+from rrnorm_core.match.dictionary import LevelDictionary
+from rrnorm_core.match.words import SHORTEST_NAME, Words
+from rrnorm_core.sparse import indicator, revalued, row_of
 
 _SENTENCE = re.compile(r"[.?!] |[。；\n]")
 _LETTERS_PER_EDIT, _MOST_EDITS = 5, 2
-_SHORTEST_NAME = 4
 _DAMPING = 0.85
 
 
 class FuzzyMatcher:
     """Mends the words that a dictionary lacks, and scores its entries by TF-IDF cosine."""
 
-    def __init__(self, dictionary: Dictionary) -> None:
+    def __init__(self, dictionary: LevelDictionary) -> None:
         self._dictionary = dictionary
         words = np.array(list(dictionary.vocabulary), object)
         # Of two equally near words the first is taken, so the commonest come first.
@@ -53,12 +52,12 @@ class ContextChooser:
     `names` has the termbase's names under the plain modifications.
     """
 
-    def __init__(self, names: Dictionary, words: Words, together: csr_matrix) -> None:
+    def __init__(self, names: LevelDictionary, words: Words, together: csr_matrix) -> None:
         self._names, self._words, self._together = names, words, together
 
     @classmethod
     def learn(
-        cls, names: Dictionary, words: Words, contexts: Iterable[str], terms: int
+        cls, names: LevelDictionary, words: Words, contexts: Iterable[str], terms: int
     ) -> csr_matrix:
         """For each two terms, how many of these contexts name both unambiguously."""
         chooser = cls(names, words, csr_matrix((terms, terms)))
@@ -103,8 +102,7 @@ class ContextChooser:
                 place = bisect_left(keys, key)
                 if place == len(keys) or not keys[place].startswith(key):
                     break
-                # Short keys, such as "as" and "all", are mostly not the abbreviations they spell.
-                if keys[place] == key and (len(key) >= _SHORTEST_NAME or not key.isascii()):
+                if keys[place] == key and (len(key) >= SHORTEST_NAME or not key.isascii()):
                     senses, reached = self._names.rows[self._names.equal(key)].tolist(), end
             if senses:
                 yield senses

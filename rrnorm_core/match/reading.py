@@ -1,8 +1,13 @@
 """What the levels say of a segment."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
+from rrnorm_core.results import Method
 from rrnorm_core.text.segments import Segment
+
+CHECKED = frozenset({Method.ALIAS, Method.RULE})
+"""Sure levels that rest on our conventions, where a hospital's own labels may have others."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,3 +27,13 @@ class Reading:
     ambiguous: bool = False
     """Several terms tied, and the level's disambiguation chose one."""
     runners_up: tuple[int, ...] = ()
+
+
+class TextReader(Protocol):
+    """A domain's first step: it cuts a text into segments, and runs the sure levels on them."""
+
+    def read(self, text: str, context: str | None = None) -> list[Reading]:
+        """At least one reading, in the order of the text."""
+
+    def phrase(self, text: str, segment: Segment) -> str:
+        """The words under which a configured level looks a segment of this text up."""

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rrnorm_core.match.config import Level
-from rrnorm_core.match.dictionary import Dictionary
+from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.match.general import FuzzyMatcher
-from rrnorm_core.match.store import Shelf
+from rrnorm_core.match.store import LevelStore
 
 Answer = tuple[int, ...]
 """The terms for a phrase; none where a label says that there is no concept."""
@@ -37,7 +37,7 @@ class Hit(NamedTuple):
     runners_up: tuple[int, ...]
 
 
-class Matcher(Protocol):
+class Scorer(Protocol):
     """Compares phrases with the entries of one dictionary."""
 
     def score(self, keys: Sequence[str], entries: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -49,16 +49,18 @@ class Search:
     """A level, ready to run. With no matcher it matches exactly."""
 
     level: Level
-    shelf: Shelf
-    dictionary: Dictionary
-    matcher: Matcher | None
+    store: LevelStore
+    dictionary: LevelDictionary
+    matcher: Scorer | None
 
-    def find(self, phrases: Sequence[Phrase], taught: np.ndarray | None = None) -> list[Hit | None]:
-        """A hit for each phrase that the level settles. `taught` masks the labelled examples."""
-        level, shelf = self.level, self.shelf
-        keys = [shelf.words.key(text, level.modify, context) for text, context in phrases]
-        uses = shelf.labels.uses(taught)
-        allowed = {"labelled": taught, "seen": uses > 0, "termbase": None}[level.dictionary]
+    def find(
+        self, phrases: Sequence[Phrase], visible: np.ndarray | None = None
+    ) -> list[Hit | None]:
+        """A hit for each phrase that the level settles. It sees the `visible` labelled rows."""
+        level, store = self.level, self.store
+        keys = [store.words.key(text, level.modify, context) for text, context in phrases]
+        uses = store.labels.uses(visible)
+        allowed = {"labelled": visible, "seen": uses > 0, "termbase": None}[level.dictionary]
         distinct = list(dict.fromkeys(keys))
         scored = dict(zip(distinct, self._scored(distinct, allowed), strict=True))
         return [
@@ -89,7 +91,7 @@ class Search:
     def _hit(
         self, phrase: Phrase, rows: np.ndarray, scores: np.ndarray, uses: np.ndarray
     ) -> Hit | None:
-        level, labels = self.level, self.shelf.labels
+        level, labels = self.level, self.store.labels
         if not len(rows) or scores[0] < level.min_score:
             return None
         labelled = level.dictionary == "labelled"
@@ -101,26 +103,26 @@ class Search:
         if ambiguous and not level.disambiguation:
             return None
         if ambiguous:
-            answer = list(votes)[np.argmax(self._merits(phrase, votes, uses))]
+            answer = list(votes)[np.argmax(self._preferences(phrase, votes, uses))]
         others = dict.fromkeys(term for other in answers for term in other if term not in answer)
         return Hit(answer, float(scores[0]), ambiguous, tuple(others)[:_RUNNERS_UP])
 
-    def _merits(self, phrase: Phrase, votes: Counter[Answer], uses: np.ndarray) -> list[float]:
+    def _preferences(self, phrase: Phrase, votes: Counter[Answer], uses: np.ndarray) -> list[float]:
         """How strongly the level's disambiguation favours each tied answer."""
-        terms, shelf = sorted({term for answer in votes for term in answer}), self.shelf
+        terms, store = sorted({term for answer in votes for term in answer}), self.store
         if self.level.disambiguation == "context":
-            merits = shelf.context_chooser.scores(terms, phrase.context or phrase.text)
+            scores = store.context_chooser.scores(terms, phrase.context or phrase.text)
         elif self.level.disambiguation == "similarity":
-            merits = self._other_names(terms, shelf.words.key(phrase.text, context=phrase.context))
+            scores = self._other_names(terms, store.words.key(phrase.text, context=phrase.context))
         elif self.level.dictionary == "labelled":
             return list(votes.values())
         else:
-            merits = uses[terms]
-        return [merits[np.searchsorted(terms, own)].mean() if own else 0.0 for own in votes]
+            scores = uses[terms]
+        return [scores[np.searchsorted(terms, own)].mean() if own else 0.0 for own in votes]
 
     def _other_names(self, terms: list[int], key: str) -> np.ndarray:
         """Each term's mean similarity to a key, over all its names but the nearest."""
-        names = self.shelf.names
+        names = self.store.names
         vector = names.weigh([key]).toarray()[0]
         others = [np.sort(names.vectors[names.rows == term] @ vector)[:-1] for term in terms]
         return np.array([cosines.sum() / max(len(cosines), 1) for cosines in others])

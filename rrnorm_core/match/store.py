@@ -9,8 +9,9 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.io.arrays import Stored
+from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.config import Level
-from rrnorm_core.match.dictionary import Dictionary
+from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.match.general import ContextChooser
 from rrnorm_core.match.words import PLAIN, Words
 
@@ -26,9 +27,9 @@ class Labels(Stored):
     terms: csr_matrix
     """Example by term."""
 
-    def uses(self, taught: np.ndarray | None) -> np.ndarray:
+    def uses(self, visible: np.ndarray | None) -> np.ndarray:
         """How many of some examples have each term; of all, with no mask."""
-        terms = self.terms if taught is None else self.terms[taught]
+        terms = self.terms if visible is None else self.terms[visible]
         return np.bincount(terms.indices, minlength=terms.shape[1])
 
 
@@ -39,27 +40,27 @@ class Graph(Stored):
     together: csr_matrix
 
 
-class Shelf:
-    """Reads each part when a level first needs it."""
+class LevelStore:
+    """The configured levels' files. Each is read when a level first needs it."""
 
-    def __init__(self, folder: Path, words: Words) -> None:
-        self.folder, self.words = folder, words
-        self._dictionaries: dict[Path, Dictionary] = {}
+    def __init__(self, folder: Path, knowledge: Knowledge) -> None:
+        self.folder, self.words = folder, Words(knowledge)
+        self._dictionaries: dict[Path, LevelDictionary] = {}
 
     def place(self, level: Level) -> Path:
         """Where a level's dictionary is. Levels share one if they modify the same entries alike."""
         entries = "labelled" if level.dictionary == "labelled" else "names"
         return self.folder / f"{entries}-{zlib.crc32(' '.join(sorted(level.modify)).encode()):x}"
 
-    def dictionary(self, level: Level) -> Dictionary:
+    def dictionary(self, level: Level) -> LevelDictionary:
         """A level's dictionary."""
         place = self.place(level)
         if place not in self._dictionaries:
-            self._dictionaries[place] = Dictionary.load(place)
+            self._dictionaries[place] = LevelDictionary.load(place)
         return self._dictionaries[place]
 
     @property
-    def names(self) -> Dictionary:
+    def names(self) -> LevelDictionary:
         """The termbase's names, under the plain modifications."""
         return self.dictionary(NAMES)
 

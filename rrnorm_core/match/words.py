@@ -18,6 +18,9 @@ EVERY: tuple[Modification, ...] = get_args(Modification)
 PLAIN = tuple(name for name in EVERY if name != "word_order")
 """The modifications that leave a readable phrase."""
 
+SHORTEST_NAME = 4
+"""In a context, shorter keys such as "as" and "all" are mostly not the abbreviations they spell."""
+
 # Each Chinese character counts as a word. Signs stay, since they may be all that differs.
 _WORD = re.compile(r"[A-Za-z]+|\d+(?:\.\d+)?|[^\W_]|[+<>≤≥]|(?<=\()-(?=\))")
 _POSSESSIVE = re.compile(r"(?:['’]|&apos;) ?[sS]\b")

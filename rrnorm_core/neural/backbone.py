@@ -19,7 +19,7 @@ from transformers import AttentionInterface, AutoConfig, AutoModel, AutoTokenize
 from transformers.utils import logging
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.retrieve.sparse import spread
+from rrnorm_core.sparse import spread
 
 LONGEST = 128
 BLOCK = 64

@@ -18,19 +18,19 @@ class Blend(Stored):
     weights: np.ndarray
     """One for each measure, then the intercept; none if there was nothing to learn from."""
 
-    def logits(self, base: np.ndarray, measures: np.ndarray) -> np.ndarray:
+    def logits(self, base: np.ndarray, features: np.ndarray) -> np.ndarray:
         """The corrected logits."""
         if not len(self.weights):
             return base
-        return base + measures @ self.weights[:-1] + self.weights[-1]
+        return base + features @ self.weights[:-1] + self.weights[-1]
 
     @classmethod
-    def fit(cls, base: np.ndarray, measures: np.ndarray, right: np.ndarray) -> "Blend":
-        """Ridge regression on standardised measures."""
+    def fit(cls, base: np.ndarray, features: np.ndarray, right: np.ndarray) -> "Blend":
+        """Ridge regression on standardised features."""
         if not len(right):
             return cls(np.zeros(0))
-        mean, scale = measures.mean(axis=0), np.maximum(measures.std(axis=0), 0.05)
-        inputs = np.column_stack([(measures - mean) / scale, np.ones(len(right))])
+        mean, scale = features.mean(axis=0), np.maximum(features.std(axis=0), 0.05)
+        inputs = np.column_stack([(features - mean) / scale, np.ones(len(right))])
         sign = np.where(right, 1.0, -1.0)
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -44,15 +44,15 @@ class Blend(Stored):
 
 
 def cross_fit(
-    base: np.ndarray, measures: np.ndarray, right: np.ndarray, usable: np.ndarray, row: np.ndarray
+    base: np.ndarray, features: np.ndarray, right: np.ndarray, usable: np.ndarray, row: np.ndarray
 ) -> tuple[Blend, np.ndarray]:
     """A blend of the usable candidates, and each one's logit from a blend that lacked its row."""
 
     def fit(chosen: np.ndarray) -> Blend:
-        return Blend.fit(base[chosen], measures[chosen], right[chosen])
+        return Blend.fit(base[chosen], features[chosen], right[chosen])
 
     logits = np.zeros(len(base))
     for fold in range(_FOLDS):
         held = row % _FOLDS == fold
-        logits[held] = fit(usable & ~held).logits(base[held], measures[held])
+        logits[held] = fit(usable & ~held).logits(base[held], features[held])
     return fit(usable), logits

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.decompose.mentions import Mention
-from rrnorm_core.io.arrays import Stored
+from rrnorm_core.io.arrays import Stored, StoredAs
 from rrnorm_core.neural.backbone import Backbone, Tokens
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.retrieve.terms import TermIndex
@@ -28,12 +29,12 @@ def kind_letters(length: int, components: Sequence[Component]) -> str:
 
 
 @dataclass(frozen=True)
-class TermNotes(Stored):
+class TermInfo(Stored):
     """What the neural stage knows of each term, beside its vector."""
 
     kinds: list[str]
     """The `kind_letters` of its folded name."""
-    lessons: np.ndarray
+    uses: Annotated[np.ndarray, StoredAs("lessons")]
     """How many training examples had it."""
 
 
@@ -43,7 +44,7 @@ class Listing:
 
     ids: np.ndarray
     marks: np.ndarray
-    """Token by mark: what plain matching knows, so that the model need not learn it."""
+    """For each token, flags such as "the other side has it too", which the model need not learn."""
     sizes: list[int]
     by_kind: list[list[list[int]]]
     """For each branch and part, the ids of the tokens of that kind."""
@@ -58,7 +59,7 @@ class Lister:
 
     backbone: Backbone
     index: TermIndex
-    notes: TermNotes
+    info: TermInfo
 
     def listing(self, mention: Mention, terms: Sequence[int]) -> Listing:
         """The mention with these candidates, in this order."""
@@ -77,7 +78,7 @@ class Lister:
             both = zip(_matched(part, typed), _matched(part, implied), strict=True)
             marks += [(*literal, *loose, *traits) for literal, loose in both]
         letters = [kind_letters(len(mention.text), mention.components)]
-        letters += [self.notes.kinds[term] for term in terms]
+        letters += [self.info.kinds[term] for term in terms]
         wholes = list(zip([queries[0], *names], letters, strict=True))
         return Listing(
             ids=np.concatenate([text, *parts]),

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from rrnorm_core.neural.backbone import Backbone, attend, load_weights, save_weights
 from rrnorm_core.neural.listing import BRANCHES, MARKS, Listing
 from rrnorm_core.neural.runtime import Runtime
-from rrnorm_core.retrieve.sparse import spread
+from rrnorm_core.sparse import spread
 
 _WIDTH, _HEADS, _PLACES, _HIDDEN = 96, 4, 32, 256
 _OPENING = 4

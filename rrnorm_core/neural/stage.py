@@ -10,23 +10,23 @@ from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.io.arrays import Stored
 from rrnorm_core.neural.blend import Blend
-from rrnorm_core.neural.closeness import DenseRecall
 from rrnorm_core.neural.dense import DenseIndex
 from rrnorm_core.neural.encoder import Encoder
-from rrnorm_core.neural.listing import Lister, TermNotes, by_mention
+from rrnorm_core.neural.listing import Lister, TermInfo, by_mention
+from rrnorm_core.neural.recall import DenseRecall
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
 from rrnorm_core.neural.synonyms import SynonymRecall
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.retrieve.sparse import ranks
 from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.sparse import ranks
 
 VECTORS = "terms.faiss"
 _LISTED, _DOUBTFUL = -3.0, (-2.0, 2.2)
 """The selector reads candidates above the first logit, if one is between the other two."""
 
 Blender = Callable[[int, Candidates, np.ndarray], np.ndarray]
-"""Gives new logits for candidates and their measures, in the first or second round."""
+"""Gives new logits for candidates and their features, in the first or second round."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class Blends(Stored):
     second: Blend
     listed: int
 
-    def logits(self, number: int, candidates: Candidates, measures: np.ndarray) -> np.ndarray:
+    def logits(self, number: int, candidates: Candidates, features: np.ndarray) -> np.ndarray:
         """A `Blender`."""
-        return (self.first, self.second)[number].logits(candidates.logit, measures)
+        return (self.first, self.second)[number].logits(candidates.logit, features)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Models:
         """Read a bundle's `neural` folder."""
         encoder = Encoder.load(folder / "encoder")
         dense = DenseIndex.load(folder / "encoder" / VECTORS)
-        if len(dense) != (names := len(index.forms if index.words else index)):
+        if len(dense) != (names := len(index.forms if index.domain.one_phrase else index)):
             raise RrnormError(
                 f"The bundle has {names:,} names but {len(dense):,} vectors. Build it again."
             )
@@ -62,30 +62,30 @@ class Models:
         selector = Selector.load(folder / "selector") if (folder / "selector").exists() else None
         if selector:
             runtime.serve(selector)
-        notes = TermNotes.load(folder / "notes")
-        recall = SynonymRecall if index.words else DenseRecall
-        return cls(recall(encoder, dense, index, notes, runtime), selector)
+        info = TermInfo.load(folder / "notes")
+        recall = SynonymRecall if index.domain.one_phrase else DenseRecall
+        return cls(recall(encoder, dense, index, info, runtime), selector)
 
     def score(
         self, mentions: Sequence[Mention], candidates: Candidates, listed: int, blend: Blender
     ) -> Candidates:
         """The encoder's round decides which candidates are worth the selector's time."""
-        candidates, measures = self.recall.widen(mentions, candidates)
-        candidates = replace(candidates, logit=blend(0, candidates, measures))
+        candidates, features = self.recall.widen(mentions, candidates)
+        candidates = replace(candidates, logit=blend(0, candidates, features))
         if self.selector:
-            measures = self._selected(self.selector, mentions, candidates, listed)
-            candidates = replace(candidates, logit=blend(1, candidates, measures))
+            features = self._selected(self.selector, mentions, candidates, listed)
+            candidates = replace(candidates, logit=blend(1, candidates, features))
         return candidates.best_first()
 
     def _selected(
         self, selector: Selector, mentions: Sequence[Mention], candidates: Candidates, most: int
     ) -> np.ndarray:
-        """Measures from the selector; zeros for the candidates that it does not read."""
+        """Features from the selector; zeros for the candidates that it does not read."""
         owner, logit = candidates.mention, candidates.logit
         in_doubt = np.isin(owner, owner[(_DOUBTFUL[0] < logit) & (logit < _DOUBTFUL[1])])
         listed = in_doubt & (logit > _LISTED) & (ranks(owner, logit) < most)
         lists = by_mention(candidates, np.flatnonzero(listed))
-        lister = Lister(selector.backbone, self.recall.index, self.recall.notes)
+        lister = Lister(selector.backbone, self.recall.index, self.recall.info)
         listings = [
             lister.listing(mentions[owner[rows[0]]], candidates.term[rows].tolist())
             for rows in lists

@@ -1,4 +1,4 @@
-"""Dense recall for vocabularies in words: a whole phrase against every synonym of every term."""
+"""Dense recall where a text is one phrase: a whole phrase against every synonym of every term."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rrnorm_core.decompose.mentions import Mention
-from rrnorm_core.neural.closeness import UNRANKED, DenseRecall
+from rrnorm_core.neural.recall import UNRANKED, DenseRecall, with_dense
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.retrieve import positions
 
@@ -21,29 +21,23 @@ class SynonymRecall(DenseRecall):
     def widen(
         self, mentions: Sequence[Mention], candidates: Candidates
     ) -> tuple[Candidates, np.ndarray]:
-        """The ranker's candidates, ordered by mention, with those that it missed; and measures."""
+        """The ranker's candidates, ordered by mention, with those that it missed; and features."""
         tokens = self.encoder.backbone.tokenize([mention.text for mention in mentions])
         vectors = self.encoder.vectors(tokens, self.runtime)
         near = self.index.term[self.dense.search(vectors, _DEPTH)[1]]
         cuts = np.searchsorted(candidates.mention, np.arange(len(mentions) + 1))
-        parts, measures = [], []
+        parts, features = [], []
         for number, mention in enumerate(mentions):
             ranked = candidates[cuts[number] : cuts[number + 1]]
             nearest = np.array([*dict.fromkeys(near[number].tolist())][:_ADDED])
             added = nearest[~np.isin(nearest, ranked.term)]
             first = np.zeros(len(added), np.int64)
-            found = Candidates(
-                mention=first + number,
-                term=added,
-                logit=np.full(len(added), UNRANKED, np.float32),
-                query=first,
-                evidence=positions.span(first, first + len(mention.text)),
-            )
-            parts.append(Candidates.join([ranked, found]))
-            measures.append(self._measures(vectors[number], parts[-1]))
-        return Candidates.join(parts), np.concatenate(measures)
+            whole = positions.span(first, first + len(mention.text))
+            parts.append(with_dense(ranked, number, nearest, added, whole))
+            features.append(self._features(vectors[number], parts[-1]))
+        return Candidates.join(parts), np.concatenate(features)
 
-    def _measures(self, vector: np.ndarray, own: Candidates) -> np.ndarray:
+    def _features(self, vector: np.ndarray, own: Candidates) -> np.ndarray:
         """The ranker's view, and the cosines with a term's best, own and average form."""
         owner, forms = self.index.forms_of(own.term)
         _, starts, sizes = np.unique(owner, return_index=True, return_counts=True)

@@ -35,7 +35,7 @@ def results_page(texts: Sequence[str | None], results: Sequence[Sequence[Result]
 
 def evaluation_page(normalizer: Normalizer, figures: dict[str, Any]) -> Page:
     """An evaluation's figures with the precision and coverage curve. It holds no texts."""
-    target = 100 * normalizer.manifest.settings["target_precision"]
+    target = 100 * normalizer.manifest.settings.target_precision
     precisions = [point["precision"] for point in figures["curve"]]
     if figures["accepted"]["recall"]:
         precisions.append(figures["accepted"]["precision"])

@@ -27,10 +27,10 @@ class Calibration(Stored):
     last_resort: float | None = None
     """A mention with no other result gets its best candidate, if that is this likely."""
 
-    def chances(self, logits: np.ndarray) -> np.ndarray:
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """The probability that each candidate is right."""
         return expit(self.slope * logits.astype(np.float64) + self.intercept)
 
-    def confidence(self, chance: float) -> float | None:
+    def confidence(self, probability: float) -> float | None:
         """What a result may claim."""
-        return round(chance, 4) if self.rows else None
+        return round(probability, 4) if self.rows else None

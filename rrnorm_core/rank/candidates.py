@@ -2,8 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from enum import IntFlag, auto
 
 import numpy as np
+
+
+class Retriever(IntFlag):
+    """The retrievers that proposed a candidate."""
+
+    LEXICAL = auto()
+    MEMORY = auto()
+    CONTEXT = auto()
+    SURE = auto()
+    DENSE = auto()
 
 
 @dataclass(frozen=True)
@@ -16,7 +27,9 @@ class Candidates:
     query: np.ndarray
     """Which of the mention's queries the term fits best."""
     evidence: np.ndarray
-    """The positions in the mention that the term explains; see `recall.positions`."""
+    """The positions in the mention that the term explains; see `retrieve.positions`."""
+    retrievers: np.ndarray
+    """The `Retriever` flags of each."""
 
     def __len__(self) -> int:
         return len(self.term)
@@ -28,7 +41,7 @@ class Candidates:
     def join(cls, parts: Sequence["Candidates"]) -> "Candidates":
         """The parts' rows, end to end."""
         if not parts:
-            kinds = (np.int64, np.int64, np.float32, np.int64, np.uint64)
+            kinds = (np.int64, np.int64, np.float32, np.int64, np.uint64, np.uint8)
             return cls(*(np.zeros(0, kind) for kind in kinds))
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.decompose.dictionary import Dictionary
-from rrnorm_core.decompose.mentions import CHECKED, Mention
-from rrnorm_core.match.reading import Reading
+from rrnorm_core.decompose.mentions import Mention
+from rrnorm_core.match.reading import CHECKED, Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.ranker import Ranker
@@ -36,7 +36,7 @@ def options(
 ) -> list[list[Option]]:
     """Each mention's candidates, best first."""
     found: list[list[Option]] = [[] for _ in mentions]
-    chances = calibration.chances(candidates.logit)
+    chances = calibration.probabilities(candidates.logit)
     columns = (candidates.mention, candidates.term, chances, candidates.query, candidates.evidence)
     for owner, term, chance, slot, evidence in zip(*(c.tolist() for c in columns), strict=True):
         if not evidence:  # Remembered from labels, with no character in common.
@@ -132,7 +132,9 @@ class Chooser:
         anywhere = sum(unsettled)
         free = [o for o in offered if o.term not in settled and o.evidence & anywhere]
         chosen = [option for option in free if option.chance >= self.calibration.choose]
-        if self.ranker.index.words:  # A second term for one phrase needs words of its own.
+        if (
+            self.ranker.index.domain.one_phrase
+        ):  # A second term for one phrase needs words of its own.
             chosen = [o for n, o in enumerate(chosen) if o.evidence & ~_explained(chosen[:n])]
         for segment in unsettled:
             if not any(option.evidence & segment for option in chosen):
@@ -148,7 +150,7 @@ class Chooser:
     ) -> Match:
         parts = [c for c in mention.components if _span(c.start, c.end) & option.evidence]
         start, end = _original(mention, option.evidence | sum(_span(c.start, c.end) for c in parts))
-        if self.ranker.index.words:
+        if self.ranker.index.domain.one_phrase:
             start, end = _original(mention, _span(0, len(mention.text)))
         spans = zip(mention.readings, mention.spans, strict=True)
         touched = [reading for reading, span in spans if _span(*span) & option.evidence]

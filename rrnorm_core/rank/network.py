@@ -1,32 +1,33 @@
-"""The first ranker: a small network over a pair's measures and its n-gram details.
+"""The first ranker: a small network over a pair's dense and sparse features.
 
 It is written on numpy because the fast profile has no torch. Unlike trees, it can learn that one
 unexplained character is harmless (症) and another fatal (良), and it is far quicker for each pair.
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import expit
 
-from rrnorm_core.io.arrays import Stored
-from rrnorm_core.rank.features import DETAIL_COLUMNS
+from rrnorm_core.io.arrays import Stored, StoredAs
+from rrnorm_core.rank.features import SPARSE_COLUMNS
 
-_WIDE, _NARROW, _DETAIL = 96, 32, 32
-_BATCH, _RATE, _DETAIL_RATE, _DECAY = 512, 3e-3, 0.02, 0.05
-_FEWEST_STEPS, _FEWEST_USES = 600, 10
+_WIDE, _NARROW, _EMBEDDING = 96, 32, 32
+_BATCH, _RATE, _EMBEDDING_RATE, _DECAY = 512, 3e-3, 0.02, 0.05
+_EPOCHS, _FEWEST_STEPS, _FEWEST_USES = 4, 600, 10
 
 
 @dataclass(frozen=True)
 class Network(Stored):
-    """Two hidden layers. Each detail adds its own vector to the first."""
+    """Two hidden layers. Each sparse feature adds its embedding to the first."""
 
     mean: np.ndarray
     scale: np.ndarray
-    detail_rows: np.ndarray
-    """The row of `detail` for each column; row zero stays empty, for the rare ones."""
-    detail: np.ndarray
+    embedding_rows: Annotated[np.ndarray, StoredAs("detail_rows")]
+    """The row of `embeddings` for each column; row zero stays empty, for the rare ones."""
+    embeddings: Annotated[np.ndarray, StoredAs("detail")]
     first: np.ndarray
     first_bias: np.ndarray
     second: np.ndarray
@@ -34,52 +35,51 @@ class Network(Stored):
     last: np.ndarray
     last_bias: np.ndarray
 
-    def logits(self, measures: np.ndarray, details: csr_matrix) -> np.ndarray:
+    def logits(self, dense: np.ndarray, sparse: csr_matrix) -> np.ndarray:
         """Score pairs."""
         # In double precision, the order of a product's sums, which follows the batch's size,
         # does not show in the result.
-        inputs = np.subtract(measures, self.mean, dtype=np.float64)
+        inputs = np.subtract(dense, self.mean, dtype=np.float64)
         inputs *= self.scale
-        return self._layers(inputs, self._known(details) @ self.detail)[2].astype(np.float32)
+        return self._layers(inputs, self._known(sparse) @ self.embeddings)[2].astype(np.float32)
 
-    def _known(self, details: csr_matrix) -> csr_matrix:
-        parts = (details.data, self.detail_rows[details.indices], details.indptr)
-        return csr_matrix(parts, (details.shape[0], len(self.detail)))
+    def _known(self, sparse: csr_matrix) -> csr_matrix:
+        parts = (sparse.data, self.embedding_rows[sparse.indices], sparse.indptr)
+        return csr_matrix(parts, (sparse.shape[0], len(self.embeddings)))
 
-    def _layers(self, inputs: np.ndarray, detail: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _layers(self, inputs: np.ndarray, embedded: np.ndarray) -> tuple[np.ndarray, ...]:
         wide = inputs @ self.first
         wide += self.first_bias
-        wide[:, :_DETAIL] += detail
+        wide[:, :_EMBEDDING] += embedded
         np.maximum(wide, 0, out=wide)
         narrow = np.maximum(wide @ self.second + self.second_bias, 0)
-        return wide, narrow, narrow @ self.last + self.last_bias + detail[:, 0]
+        return wide, narrow, narrow @ self.last + self.last_bias + embedded[:, 0]
 
     @classmethod
     def fit(
         cls,
-        measures: np.ndarray,
-        details: csr_matrix,
+        dense: np.ndarray,
+        sparse: csr_matrix,
         right: np.ndarray,
         weight: np.ndarray,
         seed: int,
-        epochs: int = 4,
-        dropout: float = 0.6,
+        dropout: float,
     ) -> "Network":
-        """Minimise the weighted log loss: Adam for the layers, Adagrad for the details."""
+        """Minimise the weighted log loss: Adam for the layers, Adagrad for the embeddings."""
         rng = np.random.default_rng(seed)
-        network = cls._initial(measures, details, rng)
-        inputs = (measures - network.mean) * network.scale
-        known = network._known(details)
+        network = cls._initial(dense, sparse, rng)
+        inputs = (dense - network.mean) * network.scale
+        known = network._known(sparse)
         layers = [getattr(network, name) for name in _LAYERS]
         means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-        effort = np.full(len(network.detail), 1e-2, np.float32)
-        epochs = max(epochs, min(-(-_FEWEST_STEPS * _BATCH // len(right)), 30))
+        squared = np.full(len(network.embeddings), 1e-2, np.float32)
+        epochs = max(_EPOCHS, min(-(-_FEWEST_STEPS * _BATCH // len(right)), 30))
         order = np.concatenate([rng.permutation(len(right)) for _ in range(epochs)])
         batches = np.array_split(order, -(-len(order) // _BATCH))
         for step, rows in enumerate(batches, 1):
             used, seen = _dropped(known[rows], dropout, rng)
-            gradients, detail = network._gradients(
-                inputs[rows], seen @ network.detail[used], right[rows], weight[rows]
+            gradients, embedded = network._gradients(
+                inputs[rows], seen @ network.embeddings[used], right[rows], weight[rows]
             )
             pace = min(1, 2 * (1 - step / len(batches)) + 0.02)
             rate = np.float32(_RATE * pace * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step))
@@ -89,27 +89,27 @@ class Network(Stored):
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient * gradient - square)
                 layer -= rate * (mean / (np.sqrt(square) + 1e-6) + _DECAY * layer)
-            change = seen.T @ detail
-            effort[used] += (change * change).mean(axis=1)
-            network.detail[used] -= (_DETAIL_RATE * pace / np.sqrt(effort[used]))[:, None] * change
+            change = seen.T @ embedded
+            squared[used] += (change * change).mean(axis=1)
+            network.embeddings[used] -= (_EMBEDDING_RATE * pace / np.sqrt(squared[used]))[
+                :, None
+            ] * change
         return network
 
     @classmethod
-    def _initial(
-        cls, measures: np.ndarray, details: csr_matrix, rng: np.random.Generator
-    ) -> "Network":
+    def _initial(cls, dense: np.ndarray, sparse: csr_matrix, rng: np.random.Generator) -> "Network":
         def layer(inputs: int, *outputs: int) -> np.ndarray:
             return rng.normal(0, inputs**-0.5, (inputs, *outputs)).astype(np.float32)
 
-        common = np.bincount(details.indices, minlength=DETAIL_COLUMNS) >= _FEWEST_USES
-        deviation = measures.std(axis=0, dtype=np.float64)
+        common = np.bincount(sparse.indices, minlength=SPARSE_COLUMNS) >= _FEWEST_USES
+        deviation = dense.std(axis=0, dtype=np.float64)
         return cls(
-            mean=measures.mean(axis=0, dtype=np.float64).astype(np.float32),
-            # A measure that never varied in training has taught nothing, and must add nothing.
+            mean=dense.mean(axis=0, dtype=np.float64).astype(np.float32),
+            # A feature that never varied in training has taught nothing, and must add nothing.
             scale=((deviation > 1e-6) / np.maximum(deviation, 0.1)).astype(np.float32),
-            detail_rows=(np.cumsum(common) * common).astype(np.int32),
-            detail=np.zeros((common.sum() + 1, _DETAIL), np.float32),
-            first=layer(measures.shape[1], _WIDE),
+            embedding_rows=(np.cumsum(common) * common).astype(np.int32),
+            embeddings=np.zeros((common.sum() + 1, _EMBEDDING), np.float32),
+            first=layer(dense.shape[1], _WIDE),
             first_bias=np.zeros(_WIDE, np.float32),
             second=layer(_WIDE, _NARROW),
             second_bias=np.zeros(_NARROW, np.float32),
@@ -118,15 +118,15 @@ class Network(Stored):
         )
 
     def _gradients(
-        self, inputs: np.ndarray, detail: np.ndarray, right: np.ndarray, weight: np.ndarray
+        self, inputs: np.ndarray, embedded: np.ndarray, right: np.ndarray, weight: np.ndarray
     ) -> tuple[list[np.ndarray], np.ndarray]:
-        """The loss's gradient for each of `_LAYERS`, and for each pair's sum of details."""
-        wide, narrow, logit = self._layers(inputs, detail)
+        """The loss's gradient for each of `_LAYERS`, and for each pair's sum of embeddings."""
+        wide, narrow, logit = self._layers(inputs, embedded)
         error = (expit(logit) - right) * weight
         at_narrow = error[:, None] * self.last * (narrow > 0)
         at_wide = at_narrow @ self.second.T * (wide > 0)
-        at_detail = at_wide[:, :_DETAIL].copy()
-        at_detail[:, 0] += error
+        at_embedded = at_wide[:, :_EMBEDDING].copy()
+        at_embedded[:, 0] += error
         return [
             inputs.T @ at_wide,
             at_wide.sum(axis=0),
@@ -134,7 +134,7 @@ class Network(Stored):
             at_narrow.sum(axis=0),
             narrow.T @ error,
             error.sum(keepdims=True),
-        ], at_detail
+        ], at_embedded
 
 
 _LAYERS = ("first", "first_bias", "second", "second_bias", "last", "last_bias")
@@ -143,7 +143,7 @@ _LAYERS = ("first", "first_bias", "second", "second_bias", "last", "last_bias")
 def _dropped(
     known: csr_matrix, dropout: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, csr_matrix]:
-    """The detail rows that a batch uses, and the batch over those alone, with dropout."""
+    """The embeddings that a batch uses, and the batch over those alone, with dropout."""
     used, column = np.unique(known.indices, return_inverse=True)
     kept = (rng.random(len(column), np.float32) >= dropout) & (known.indices > 0)
     values = kept * np.float32(1 / (1 - dropout))

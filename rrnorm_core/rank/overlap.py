@@ -7,26 +7,31 @@ from scipy.sparse import csr_matrix
 
 from rrnorm_core.retrieve import positions
 from rrnorm_core.retrieve.queries import Queries
-from rrnorm_core.retrieve.sparse import CHARACTERS, COLUMNS, row_of
 from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.sparse import row_of
+from rrnorm_core.text.ngrams import COLUMNS, UNIGRAMS
 
 
 @dataclass(frozen=True)
-class Stock:
-    """The n-grams that each mention's queries have. Entry zero stands for any that they lack."""
+class QueryGrams:
+    """A numbered entry for each n-gram that any query of a mention has.
+
+    For 胃窦腺癌, 恶性 has an entry: the query 胃恶性肿瘤 holds it, though it was typed nowhere.
+    Entry zero stands for every n-gram that a mention's queries lack.
+    """
 
     _local: np.ndarray
     _entries: np.ndarray
     holders: np.ndarray
-    """Entry by slot: one where that query has the n-gram."""
+    """A row for each entry and a column for each query of its mention: 1 if that query has it."""
     typed_at: np.ndarray
     """The positions of each entry in the mention as typed."""
     replaced: np.ndarray
     """For each query, the positions in its span whose characters it does not keep."""
 
     @classmethod
-    def of(cls, queries: Queries) -> "Stock":
-        """Take stock of a batch."""
+    def of(cls, queries: Queries) -> "QueryGrams":
+        """Number the n-grams of a batch."""
         pooled, grams, typed = queries.pooled, queries.grams, queries.typed
         used = np.unique(pooled.indices)
         local = np.zeros(COLUMNS, np.int32)
@@ -65,4 +70,4 @@ class Stock:
 
 def single(grams: csr_matrix) -> np.ndarray:
     """Which stored n-grams are single characters."""
-    return grams.indices < CHARACTERS
+    return grams.indices < UNIGRAMS

@@ -1,16 +1,18 @@
 """Recall: the candidate terms of a batch, each through the form that fits best."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from rrnorm_core.rank.overlap import Stock
-from rrnorm_core.retrieve.context import Surroundings
-from rrnorm_core.retrieve.memory import Memory, Recollection
+from rrnorm_core.rank.candidates import Retriever
+from rrnorm_core.rank.overlap import QueryGrams
+from rrnorm_core.retrieve.context import ContextTerms
+from rrnorm_core.retrieve.memory import Memory, MemoryScores
 from rrnorm_core.retrieve.queries import Queries
-from rrnorm_core.retrieve.sparse import ranks
 from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.sparse import ranks
 
 _REMEMBERED_FORMS = 4
 
@@ -20,16 +22,18 @@ class Pairs:
     """One row for each mention and recalled term, ordered by both."""
 
     queries: Queries
-    stock: Stock
-    recollection: Recollection
-    surroundings: Surroundings | None
+    query_grams: QueryGrams
+    remembered: MemoryScores
+    context: ContextTerms | None
+    proposals: dict[Retriever, np.ndarray]
+    """Each retriever's mentions (first row) and terms (second row)."""
     mention: np.ndarray
     term: np.ndarray
     form: np.ndarray
     grams: csr_matrix
     """The form's n-grams."""
     cosines: np.ndarray
-    """Pair by slot."""
+    """For each pair, the form's cosine with each query of the mention."""
     slot: np.ndarray
     """The query that fits best."""
 
@@ -38,12 +42,15 @@ class Pairs:
         cls, queries: Queries, index: TermIndex, memory: Memory, threads: int = 1
     ) -> "Pairs":
         """Pool what the indexes, the memory, the contexts and the sure levels propose."""
-        recollection = memory.recollect(queries, threads)
+        remembered = memory.look_up(queries, threads)
         mention, form = index.recall(queries, threads)
-        surroundings = Surroundings.of(queries.mentions, index) if index.words else None
-        proposals = [np.stack(memory.recall(queries, recollection)), sure_terms(queries)]
-        proposals += [surroundings.recall()] if surroundings else []
-        owner, term = np.concatenate(proposals, 1)
+        context = ContextTerms.of(queries.mentions, index) if index.domain.reads_context else None
+        proposals = {
+            Retriever.MEMORY: np.stack(memory.recall(queries, remembered)),
+            Retriever.SURE: _sure_terms(queries),
+        } | ({Retriever.CONTEXT: context.recall()} if context else {})
+        owner, term = np.concatenate([*proposals.values()], 1)
+        proposals[Retriever.LEXICAL] = np.stack([mention, index.term[form]])
         proposal, proposed = index.forms_of(term, _REMEMBERED_FORMS)
         mention = np.concatenate([mention, owner[proposal]])
         form = np.concatenate([form, proposed])
@@ -53,17 +60,18 @@ class Pairs:
         exists = index.coded[index.term[form]] | (memory.term_counts[index.term[form]] > 0)
         mention, form = mention[exists], form[exists]
 
-        stock = Stock.of(queries)
+        query_grams = QueryGrams.of(queries)
         grams = index.grams[form]
-        cosines = stock.cosines(queries, mention, grams, index)
+        cosines = query_grams.cosines(queries, mention, grams, index)
         slot = cosines.argmax(axis=1)
         pair = np.unique(mention * len(index) + index.term[form], return_inverse=True)[1]
         best = np.flatnonzero(ranks(pair, cosines[np.arange(len(slot)), slot]) == 0)
         return cls(
             queries=queries,
-            stock=stock,
-            recollection=recollection,
-            surroundings=surroundings,
+            query_grams=query_grams,
+            remembered=remembered,
+            context=context,
+            proposals=proposals,
             mention=mention[best],
             term=index.term[form[best]],
             form=form[best],
@@ -80,6 +88,14 @@ class Pairs:
         """The row of each pair's best query."""
         return self.queries.first[self.mention] + self.slot
 
+    @cached_property
+    def retrievers(self) -> np.ndarray:
+        """The `Retriever` flags of each pair."""
+        flags = np.zeros(len(self), np.uint8)
+        for retriever, proposed in self.proposals.items():
+            flags[self.locate(*proposed)[1]] |= retriever.value
+        return flags
+
     def locate(self, mention: np.ndarray, term: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of these mentions and terms are pairs, and the rows of those."""
         keys, wanted = (self.mention << 32) + self.term, (mention << 32) + term
@@ -88,7 +104,7 @@ class Pairs:
         return found, rows[found]
 
 
-def sure_terms(queries: Queries) -> np.ndarray:
+def _sure_terms(queries: Queries) -> np.ndarray:
     """Mentions (first row) and the terms that the sure levels found in them (second row)."""
     found = [
         (owner, term)

@@ -17,7 +17,7 @@ from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.features import Features, describe
 from rrnorm_core.rank.network import Network
 from rrnorm_core.rank.pairs import Pairs
-from rrnorm_core.rank.rivals import finalists, rival_measures
+from rrnorm_core.rank.rivals import finalists, rival_features
 from rrnorm_core.retrieve.memory import Memory
 from rrnorm_core.retrieve.queries import Queries
 from rrnorm_core.retrieve.terms import TermIndex
@@ -31,39 +31,36 @@ _CHUNK, _MOST_SEARCHERS = 128, 4
 def featurise(
     mentions: Sequence[Mention], index: TermIndex, memory: Memory, labelled: bool, threads: int = 1
 ) -> Iterator[Features]:
-    """Recall candidates and describe them, in chunks of mentions with about as many queries.
-
-    `labelled` becomes a measure, so that the rankers can tell real texts from synthetic ones.
-    """
+    """Recall candidates and describe them, in chunks of mentions with about as many queries."""
     order = np.argsort([len(mention.queries) for mention in mentions], kind="stable")
     for at in range(0, len(order), _CHUNK):
         chunk = order[at : at + _CHUNK]
-        queries = Queries.of([mentions[n] for n in chunk], index.weight, index.words)
+        queries = Queries.of([mentions[n] for n in chunk], index.weight, index.domain)
         pairs = Pairs.recall(queries, index, memory, threads)
         if len(pairs):
-            found = describe(pairs, index, memory)
-            origin = np.full((len(pairs), 1), labelled, np.float32)
-            candidates = replace(found.candidates, mention=chunk[pairs.mention])
-            yield Features(candidates, np.hstack([found.measures, origin]), found.details)
+            found = describe(pairs, index, memory, labelled)
+            yield replace(found, candidates=replace(found.candidates, mention=chunk[pairs.mention]))
 
 
 def join(parts: Sequence[Features]) -> Features:
     """The parts' rows, end to end."""
     return Features(
         Candidates.join([part.candidates for part in parts]),
-        np.concatenate([part.measures for part in parts]),
-        vstack([part.details for part in parts], format="csr"),
+        parts[0].names,
+        np.concatenate([part.dense for part in parts]),
+        vstack([part.sparse for part in parts], format="csr"),
     )
 
 
-def second_look(
+def finalist_features(
     features: Features, logits: np.ndarray, index: TermIndex
 ) -> tuple[np.ndarray, Candidates, np.ndarray]:
     """After the first ranker: the finalists' rows, the finalists, and what the trees see."""
     scored = replace(features.candidates, logit=logits)
     rows = finalists(scored)
     kept = scored[rows]
-    return rows, kept, np.hstack([features.measures[rows], rival_measures(kept, index)])
+    rivals = np.array([*rival_features(kept, index).values()], np.float32).T
+    return rows, kept, np.hstack([features.dense[rows], rivals])
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class Ranker(Stored):
         """Every candidate, best first by the first ranker alone."""
         return Candidates.join(
             [
-                replace(part.candidates, logit=self.network.logits(part.measures, part.details))
+                replace(part.candidates, logit=self.network.logits(part.dense, part.sparse))
                 for part in featurise(mentions, self.index, self.memory, self.labelled)
             ]
         ).best_first()
@@ -99,8 +96,8 @@ class Ranker(Stored):
         # The network's products are small, and their idle threads would spin on the search's cores.
         with threadpool_limits(1, "blas") if searchers > 1 else nullcontext():
             for features in featurise(mentions, self.index, self.memory, self.labelled, searchers):
-                logits = self.network.logits(features.measures, features.details)
-                _, kept, seen = second_look(features, logits, self.index)
+                logits = self.network.logits(features.dense, features.sparse)
+                _, kept, seen = finalist_features(features, logits, self.index)
                 parts.append(kept)
                 inputs.append(seen)
         candidates = Candidates.join(parts)

@@ -1,45 +1,46 @@
-"""What the document around a phrase says of the terms, for vocabularies in words."""
+"""What the document around a phrase says of the terms, for a domain that reads it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.decompose.mentions import Mention
-from rrnorm_core.retrieve.sparse import Grams, group_max, row_of, strongest, values_at
+from rrnorm_core.match.words import SHORTEST_NAME
 from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.sparse import group_max, row_of, strongest, values_at
 
 _PROPOSED = 3
-_SHORTEST_NAME = 4
-"""Shorter forms, such as "as" and "all", are mostly not the abbreviations that they spell."""
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    """The contexts of a batch. A mention with none has only its own words."""
+class ContextTerms:
+    """The terms that a batch's contexts name: "It causes Wilson's disease" offers one for ATP7B."""
 
     named: csr_matrix
     """Mention by term: how often the context names it, in words that the mention lacks."""
     words: csr_matrix
 
     @classmethod
-    def of(cls, mentions: Sequence[Mention], index: TermIndex) -> "Surroundings":
+    def of(cls, mentions: Sequence[Mention], index: TermIndex) -> "ContextTerms":
         """Read the contexts."""
-        contexts = [mention.readings[0].segment.context for mention in mentions]
+        form = cache(index.domain.form)
+        contexts = [form(mention.readings[0].segment.context) for mention in mentions]
         names = {context: list(index.names_in(context)) for context in set(contexts)}
         places = [
             (owner, term)
             for owner, mention in enumerate(mentions)
             for name, term in names[contexts[owner]]
-            if len(name) >= _SHORTEST_NAME and name not in mention.text
+            if len(name) >= SHORTEST_NAME and name not in mention.text
         ]
         rows, terms = np.array(places, np.int64).reshape(-1, 2).T
         ones = np.ones(len(rows), np.float32)
         texts = [f"{m.text} {context}" for m, context in zip(mentions, contexts, strict=True)]
         return cls(
             named=csr_matrix((ones, (rows, terms)), (len(mentions), len(index))),
-            words=Grams.of(texts, 1, words=True).matrix(),
+            words=index.domain.ngrams(texts, 1).matrix(),
         )
 
     def recall(self) -> np.ndarray:
@@ -47,7 +48,9 @@ class Surroundings:
         most = strongest(self.named, _PROPOSED)
         return np.stack([row_of(most), most.indices])
 
-    def measures(self, mention: np.ndarray, term: np.ndarray, index: TermIndex) -> list[np.ndarray]:
+    def features(
+        self, mention: np.ndarray, term: np.ndarray, index: TermIndex
+    ) -> Iterator[tuple[str, np.ndarray]]:
         """How often each term is named, and the largest share of a form's words that is there."""
         pair, form = index.forms_of(term)
         forms = index.form_words[form]
@@ -55,4 +58,6 @@ class Surroundings:
         there = values_at(self.words, mention[pair[row]], forms.indices)
         shares = np.bincount(row, forms.data * there, len(pair))
         times = values_at(self.named, mention, term)
-        return [np.log1p(times), times > 0, group_max(pair, shares, len(term))]
+        yield "context_mentions", np.log1p(times)
+        yield "context_names_term", times > 0
+        yield "context_word_share", group_max(pair, shares, len(term))

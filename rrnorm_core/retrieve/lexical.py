@@ -1,6 +1,5 @@
-"""TF-IDF search over character n-grams."""
+"""TF-IDF search over n-grams."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,18 +7,21 @@ from scipy.sparse import csr_matrix
 from sparse_dot_topn import sp_matmul_topn
 
 from rrnorm_core.io.arrays import Stored
-from rrnorm_core.retrieve.sparse import CHARACTERS, COLUMNS, Grams, revalued, row_of, strongest
+from rrnorm_core.sparse import idf, strongest, tf_idf
+from rrnorm_core.text.ngrams import UNIGRAMS
 
 # An n-gram such as 性 is in thousands of names and tells little, so it lists only the shortest.
 POSTINGS = 500
-PAIR_WEIGHT, LETTERS_WEIGHT = 0.5, 0.2
+_SMOOTHING = 20
 
 
-def gram_weights(grams: csr_matrix, words: bool = False) -> np.ndarray:
-    """Squared inverse document frequency, so that summing shared n-grams gives a dot product."""
-    frequency = np.bincount(grams.indices, minlength=COLUMNS)
-    weight = (np.log((grams.shape[0] + 20) / (frequency + 20)) + 1) ** 2
-    weight[CHARACTERS:] *= LETTERS_WEIGHT if words else PAIR_WEIGHT
+def gram_weights(grams: csr_matrix, longer: float) -> np.ndarray:
+    """Squared inverse document frequency, so that summing shared n-grams gives a dot product.
+
+    An n-gram of more than one character or word counts `longer` times that.
+    """
+    weight = idf(grams, _SMOOTHING, _SMOOTHING) ** 2
+    weight[UNIGRAMS:] *= longer
     return weight.astype(np.float32)
 
 
@@ -30,12 +32,9 @@ class LexicalIndex(Stored):
     postings: csr_matrix
 
     @classmethod
-    def build(
-        cls, texts: Sequence[str], weight: np.ndarray, power: float = 0.5, words: bool = False
-    ) -> "LexicalIndex":
+    def build(cls, grams: csr_matrix, weight: np.ndarray, power: float = 0.5) -> "LexicalIndex":
         """Index texts. A `power` of 0.5 ranks by cosine; 1, by how much of a text a query has."""
-        grams = Grams.of(texts, words=words).matrix()
-        scaled = revalued(grams, weight[grams.indices] / (grams @ weight)[row_of(grams)] ** power)
+        scaled = tf_idf(grams, weight, (grams @ weight) ** power)
         return cls(strongest(scaled.T.tocsr(), POSTINGS))
 
     def search(self, queries: csr_matrix, depth: int, threads: int = 1) -> csr_matrix:

@@ -1,9 +1,6 @@
-"""Sets of positions in a mention, each held in one 64-bit integer."""
+"""Whole arrays of `text.spans.Positions`, each set held in one 64-bit integer."""
 
 import numpy as np
-
-WIDTH = 63
-"""The most characters in a mention."""
 
 _ONE = np.uint64(1)
 _BITS = np.unpackbits(np.arange(1 << 16, dtype=np.uint16).view(np.uint8)).reshape(-1, 16)

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from rrnorm_core.decompose.mentions import FIRST_RULE, Mention
+from rrnorm_core.decompose.mentions import Mention
+from rrnorm_core.decompose.query import SOURCES
+from rrnorm_core.domains.protocol import Domain
 from rrnorm_core.retrieve import positions
-from rrnorm_core.retrieve.sparse import COLUMNS, Grams, indicator, revalued, row_of, spread
+from rrnorm_core.sparse import indicator, revalued, row_of, spread
+from rrnorm_core.text.ngrams import COLUMNS, Grams
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Queries:
     first: np.ndarray
     """Row of each mention's first query."""
     source: np.ndarray
+    """A place in `SOURCES`."""
     span: np.ndarray
     grams: csr_matrix
     mass: np.ndarray
@@ -33,30 +37,25 @@ class Queries:
     """For each mention, the n-grams of all its queries."""
 
     @classmethod
-    def of(cls, mentions: Sequence[Mention], weight: np.ndarray, words: bool = False) -> "Queries":
+    def of(cls, mentions: Sequence[Mention], weight: np.ndarray, domain: Domain) -> "Queries":
         """Lay out the mentions' queries."""
         sizes = np.array([len(mention.queries) for mention in mentions])
         texts, starts, ends, sources = zip(*(q for m in mentions for q in m.queries), strict=True)
         mention, slot = spread(sizes)
-        grams = Grams.of(texts, words=words).matrix()
+        grams = domain.ngrams(texts).matrix()
         return cls(
             mentions=mentions,
             texts=list(texts),
             mention=mention,
             slot=slot,
             first=np.cumsum(sizes) - sizes,
-            source=np.array(sources),
+            source=np.array([*map(SOURCES.index, sources)]),
             span=positions.span(np.array(starts), np.array(ends)),
             grams=grams,
             mass=grams @ weight,
-            typed=Grams.of([mention.text for mention in mentions], 3, words),
+            typed=domain.ngrams([mention.text for mention in mentions], 3),
             pooled=indicator(mention[row_of(grams)], grams.indices, (len(mentions), COLUMNS)),
         )
-
-    @property
-    def rewritten(self) -> np.ndarray:
-        """Which queries the lexicon wrote."""
-        return self.source >= FIRST_RULE
 
     def unit_rows(self) -> csr_matrix:
         """The n-gram rows, scaled so that a search gives cosines."""

@@ -3,20 +3,32 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from rrnorm_core.io.arrays import Stored
+from rrnorm_core.domains.protocol import Domain
+from rrnorm_core.io.arrays import Stored, StoredAs
 from rrnorm_core.retrieve.lexical import LexicalIndex, gram_weights
 from rrnorm_core.retrieve.queries import Queries
-from rrnorm_core.retrieve.sparse import CHARACTERS, COLUMNS, Grams, revalued, row_of, spread
+from rrnorm_core.sparse import indicator, row_of, spread, tf_idf
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.text.ngrams import COLUMNS, UNIGRAMS, Grams
 from rrnorm_core.text.words import WordFinder
 
 NEAREST, CONTAINED = 12, 20
 """Forms recalled for each query by cosine, and for each mention by how much of them it holds."""
+_FORM_FEATURES = ("form_length", "is_alias", "name_to_form_length", "rarest_ngram")
+_TERM_FEATURES = (
+    "is_morphology",
+    "has_code",
+    "forms",
+    "codes",
+    "category_size",
+    "subcategory_size",
+)
 
 
 @dataclass(frozen=True)
@@ -34,28 +46,26 @@ class TermIndex(Stored):
     weight: np.ndarray
     ends: np.ndarray
     """Columns of each form's first character, last character, first pair and last pair."""
-    form_traits: np.ndarray
-    term_traits: np.ndarray
+    form_features: Annotated[np.ndarray, StoredAs("form_traits")]
+    term_features: Annotated[np.ndarray, StoredAs("term_traits")]
     category: np.ndarray
     subcategory: np.ndarray
     morphology: np.ndarray
     coded: np.ndarray
     nearest: LexicalIndex
     contained: LexicalIndex
-    words: bool = False
-    """Whether the forms are read by words, as `Grams.of` explains."""
+    domain: Annotated[Domain, StoredAs(None)]
 
     @classmethod
-    def build(
-        cls, termbase: Termbase, term_forms: Sequence[Sequence[str]], words: bool = False
-    ) -> "TermIndex":
-        """Index the folded spellings of each term."""
+    def build(cls, termbase: Termbase, domain: Domain) -> "TermIndex":
+        """Index each term under the forms that the domain gives it."""
+        term_forms = domain.forms(termbase)
         forms = [form for spellings in term_forms for form in spellings]
         sizes = np.array([len(spellings) for spellings in term_forms])
         term, place = spread(sizes)
-        found = Grams.of(forms, words=words)
+        found = domain.ngrams(forms)
         grams = found.matrix()
-        weight = gram_weights(grams, words)
+        weight = gram_weights(grams, domain.ngram_weight)
         lengths = np.array([len(form) for form in forms])
         names = np.array([len(name) for name in termbase.names])
         frequency = np.bincount(grams.indices, minlength=COLUMNS)[grams.indices]
@@ -65,33 +75,38 @@ class TermIndex(Stored):
         subcategories = _numbered([subcategory(code) if code else "" for code in codes])
         morphology = np.array([is_morphology(code) for code in codes])
         coded = np.array([bool(code) for code in codes])
-        form_traits = [np.log1p(lengths), place > 0, np.log(names[term] / lengths), np.log(rarest)]
-        term_traits = [
+        form_features = [
+            np.log1p(lengths),
+            place > 0,
+            np.log(names[term] / lengths),
+            np.log(rarest),
+        ]
+        term_features = [
             morphology,
             coded,
             np.log1p(sizes),
             np.log1p([len(codes) for codes in termbase.codes]),
             np.log1p(np.bincount(categories)[categories] * coded),
             np.log1p(np.bincount(subcategories)[subcategories] * coded),
-            *np.array([_code_traits(code) for code in codes]).T,
+            *np.array([[*domain.code_features(code).values()] for code in codes]).T,
         ]
         return cls(
             forms=forms,
             term=term,
             first_form=np.concatenate([[0], np.cumsum(sizes)]),
             grams=grams,
-            characters=Grams.of([min(f[:2], key=len) for f in term_forms], 1, words).matrix(),
+            characters=domain.ngrams([min(f[:2], key=len) for f in term_forms], 1).matrix(),
             weight=weight,
             ends=_ends(found, lengths),
-            form_traits=np.stack(form_traits, axis=1).astype(np.float32),
-            term_traits=np.stack(term_traits, axis=1).astype(np.float32),
+            form_features=np.stack(form_features, axis=1).astype(np.float32),
+            term_features=np.stack(term_features, axis=1).astype(np.float32),
             category=categories,
             subcategory=subcategories,
             morphology=morphology,
             coded=coded,
-            nearest=LexicalIndex.build(forms, weight, words=words),
-            contained=LexicalIndex.build(forms, weight, power=0.85, words=words),
-            words=words,
+            nearest=LexicalIndex.build(grams, weight),
+            contained=LexicalIndex.build(grams, weight, power=0.85),
+            domain=domain,
         )
 
     def __len__(self) -> int:
@@ -106,7 +121,7 @@ class TermIndex(Stored):
 
     def similarity(self, phrases: Sequence[str]) -> np.ndarray:
         """The cosine of each phrase with its nearest form."""
-        grams = Grams.of(phrases, words=self.words).matrix()
+        grams = self.domain.ngrams(phrases).matrix()
         best = self.nearest.search(grams, 1) @ np.ones(len(self.forms), np.float32)
         return best / np.sqrt(grams @ self.weight)
 
@@ -116,17 +131,29 @@ class TermIndex(Stored):
         owner, place = spread(np.clip(self.first_form[terms + 1] - first, 0, most))
         return owner, first[owner] + place
 
+    def features(self, form: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """The named features of some forms and of their terms, whatever the mention."""
+        yield from zip(_FORM_FEATURES, self.form_features[form].T, strict=True)
+        names = (*_TERM_FEATURES, *self.domain.code_features(""))
+        yield from zip(names, self.term_features[self.term[form]].T, strict=True)
+
     def names_in(self, text: str) -> Iterator[tuple[str, int]]:
         """Each occurrence of a form in a text, with each term that has the form."""
         finder, terms = self._by_form
         return ((form, term) for _, _, form in finder.occurrences(text) for term in terms[form])
 
     @cached_property
+    def term_grams(self) -> csr_matrix:
+        """Term by n-gram: how many of the term's forms have it."""
+        forms = np.arange(len(self.term))
+        return indicator(self.term, forms, (len(self), len(forms))) @ self.grams
+
+    @cached_property
     def form_words(self) -> csr_matrix:
         """Form by word: the word's share of the form's weight."""
-        words = self.grams[:, :CHARACTERS]
-        weight = self.weight[:CHARACTERS]
-        return revalued(words, weight[words.indices] / (words @ weight)[row_of(words)])
+        words = self.grams[:, :UNIGRAMS]
+        weight = self.weight[:UNIGRAMS]
+        return tf_idf(words, weight, words @ weight)
 
     @cached_property
     def _by_form(self) -> tuple[WordFinder, dict[str, list[int]]]:
@@ -141,27 +168,12 @@ def _numbered(groups: list[str]) -> np.ndarray:
     return np.unique(["", *groups], return_inverse=True)[1][1:].astype(np.int32)
 
 
-def _code_traits(code: str) -> tuple[float, ...]:
-    """What a code's shape says: its chapter, its depth, and whether it is a group's default."""
-    main = code.partition("+")[0]
-    head, _, tail = main.replace("xx", ".x").partition(".")
-    serial = "".join(filter(str.isdigit, tail[1:]))
-    return (
-        ord(head[0]) - 64 if head[:1].isalpha() else 0,
-        len(tail),
-        tail.startswith(("9", "x")),
-        tail.startswith("8"),
-        np.log1p(int(serial[:2] or 0)),
-        "*" in code,
-    )
-
-
 def _ends(found: Grams, lengths: np.ndarray) -> np.ndarray:
     ends = np.zeros((len(lengths), 4), np.int32)
     at_end = found.position + found.length == lengths[found.text]
     for side, there in enumerate((found.position == 0, at_end)):
         # Pairs are listed after characters, so they overwrite the stand-in for a one-letter form.
         ends[found.text[there], 2 + side] = found.column[there]
-        single = there & (found.column < CHARACTERS)
+        single = there & (found.column < UNIGRAMS)
         ends[found.text[single], side] = found.column[single]
     return ends

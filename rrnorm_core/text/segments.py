@@ -21,4 +21,4 @@ class Segment:
     assertion: Assertion = "present"
     kind: Kind = "diagnosis"
     context: str = ""
-    """For a vocabulary in words: the modified words of the document around it."""
+    """The document around the text, if the domain reads it."""

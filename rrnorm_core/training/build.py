@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
+from rrnorm_core.baselines.matchers import TrainedMatchers
 from rrnorm_core.bundle import Manifest, own_files, write_manifest
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.decompose.mentions import Decomposer
-from rrnorm_core.domains.en.reader import PhraseReader, lexicon_for, word_forms
-from rrnorm_core.domains.zh.reader import Reader
+from rrnorm_core.domains.registry import open_domain
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.match.cascade import Cascade
+from rrnorm_core.match.store import LevelStore
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.choice import Chooser
-from rrnorm_core.retrieve.forms import term_forms
 from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.stages import decomposer_for
 from rrnorm_core.training.calibrating import calibrate
 from rrnorm_core.training.cascade import CascadeTrainer
-from rrnorm_core.training.config import BuildConfig, Method
+from rrnorm_core.training.config import BuildConfig
 from rrnorm_core.training.examples import training_set
 from rrnorm_core.training.fitting import fit_ranker
 from rrnorm_core.training.inputs import Inputs, read_inputs
@@ -59,8 +59,7 @@ def build(
     with LlmClient(config.llm) if config.llm else nullcontext() as client, _staged(out) as folder:
         teacher = Teacher(client, work / "llm") if client else None
         summary = _train(inputs, config, teacher, folder, work, report)
-        settings = config.model_dump(mode="json", include=set(Method.model_fields))
-        return write_manifest(folder, edition, settings, summary)
+        return write_manifest(folder, edition, config, summary)
 
 
 def _check_replaceable(out: Path) -> None:
@@ -110,25 +109,16 @@ def _train(
     recogniser = taught_recogniser(inputs, config, teacher, knowledge, report)
 
     report("Indexing the terms")
-    reader: Reader | PhraseReader
-    if config.unit == "word":
-        reader, forms = PhraseReader(termbase, knowledge), word_forms(termbase, knowledge)
-    else:
-        reader, forms = Reader.build(termbase, knowledge), term_forms(termbase, knowledge)
-        reader.save(folder / "levels")
-    index = TermIndex.build(termbase, forms, words=config.unit == "word")
-    cascade = Cascade(config, knowledge, reader, folder / "cascade", config.neural.device)
+    domain = open_domain(config.domain, config.unit, knowledge)
+    reader = domain.build_reader(termbase, folder / "levels")
+    index = TermIndex.build(termbase, domain)
+    store = LevelStore(folder / "cascade", knowledge)
+    cascade = Cascade(config, reader, store, TrainedMatchers(store, config.neural.device))
     settled = CascadeTrainer(cascade, termbase, inputs.examples).train(config, report)
-    decomposer = Decomposer(
-        recogniser,
-        lexicon_for(knowledge, index),
-        index.similarity,
-        config.atoms,
-        config.fact_threshold,
-    )
+    decomposer = decomposer_for(index, recogniser, config)
 
     report("Decomposing the training texts")
-    data, readings = training_set(inputs, reader, decomposer, config, teacher, settled)
+    data, readings = training_set(inputs, domain, reader, decomposer, teacher, settled)
     ranker, candidates = fit_ranker(data, index, config.seed, report)
     held_out = np.arange(data.labelled)
     if config.profile == "full":

@@ -9,9 +9,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
-from rrnorm_core.decompose.mentions import CHECKED
 from rrnorm_core.evaluation.figures import figures, predicts
-from rrnorm_core.match.reading import Reading
+from rrnorm_core.match.reading import CHECKED, Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.choice import Chooser
@@ -117,13 +116,13 @@ def fit_acceptance(
         ((c, ok) for c, method, ok in accepted if method == Method.RANKER), reverse=True
     )
     # The first entry stands for accepting none of the ranker's results.
-    chances = np.array([1.0, *(chance for chance, _ in ranked)])
-    hits, count = np.cumsum([0, *(ok for _, ok in ranked)]), np.arange(len(chances))
+    probabilities = np.array([1.0, *(probability for probability, _ in ranked)])
+    hits, count = np.cumsum([0, *(ok for _, ok in ranked)]), np.arange(len(probabilities))
     # The ranker must meet the goal by itself, so that it cannot hide behind the sure levels, and
     # by its own confidence too, since a lucky run of hits is not enough.
     goal = target - _SLACK
-    allowed = (hits >= goal * count) & (np.cumsum(chances) - 1 >= (target - _VETTED) * count)
-    allowed &= (count == 0) | ((count >= _FEWEST_ACCEPTED) & (chances >= _LOWEST_THRESHOLD))
+    allowed = (hits >= goal * count) & (np.cumsum(probabilities) - 1 >= (target - _VETTED) * count)
+    allowed &= (count == 0) | ((count >= _FEWEST_ACCEPTED) & (probabilities >= _LOWEST_THRESHOLD))
     last = np.flatnonzero(allowed)[-1]
     precisions = []
     for doubt in _DOUBTS:
@@ -135,5 +134,5 @@ def fit_acceptance(
     # ranker would lose much recall and hardly make up for that, so only the doubt is raised.
     least = min(goal, max(precisions))
     doubt = next(d for d, precision in zip(_DOUBTS, precisions, strict=True) if precision >= least)
-    accept = float(chances[last]) if last else None
+    accept = float(probabilities[last]) if last else None
     return replace(scale, accept=accept, doubt=doubt, sure=confidence)

@@ -1,4 +1,4 @@
-"""Fills a bundle's shelf, and measures its levels on rows whose labels they have not seen."""
+"""Writes the configured levels' files, and scores them on rows whose labels they have not seen."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -6,16 +6,18 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logit
 
+from rrnorm_core.baselines.matchers import model_class
+from rrnorm_core.baselines.wordnet import WordNet
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.match.cascade import Cascade, Confidences, Slot
+from rrnorm_core.match.cascade import Cascade, Confidences, Pending
 from rrnorm_core.match.config import Level
-from rrnorm_core.match.dictionary import Dictionary
+from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.match.general import ContextChooser
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.match.search import Hit, Phrase
-from rrnorm_core.match.store import NAMES, Graph, Labels, Shelf
+from rrnorm_core.match.store import NAMES, Graph, Labels, LevelStore
 from rrnorm_core.neural.blend import Blend
-from rrnorm_core.retrieve.sparse import indicator
+from rrnorm_core.sparse import indicator
 from rrnorm_core.termbase.termbase import Example, Termbase
 from rrnorm_core.training.config import BuildConfig
 from rrnorm_core.training.fitting import fold_of
@@ -34,47 +36,47 @@ class CascadeTrainer:
         self._folds = np.array([fold_of(e.context or e.text) for e in examples], np.int64)
 
     def train(self, config: BuildConfig, report: Callable[[str], None]) -> list[list[Reading]]:
-        """Write the shelf, and return the examples' readings, out of fold."""
+        """Write the levels' files, and return the examples' readings, out of fold."""
         cascade, levels = self._cascade, config.own_levels
         texts, contexts = [e.text for e in self._examples], [e.context for e in self._examples]
         if not levels:
-            return cascade.settle(texts, contexts, self._find)
-        readings, slots = cascade.cut(texts, contexts)
+            return cascade.read(texts, contexts, self._find)
+        readings, segments = cascade.cut(texts, contexts)
         self._phrases = {
-            slot.row: slot.phrase
-            for slot in slots
-            if len(readings[slot.row]) == 1
-            and slot.sure.segment.assertion not in ("negated", "family")
-            and not self._examples[slot.row].lost
+            pending.row: pending.phrase
+            for pending in segments
+            if len(readings[pending.row]) == 1
+            and pending.sure.segment.assertion not in ("negated", "family")
+            and not self._examples[pending.row].lost
         }
-        self._stock(cascade.shelf, levels)
+        self._fill(cascade.store, levels)
         for matcher in sorted({level.matcher for level in levels if level.trained}):
             report(f"Training the {matcher} matcher")
-            self._train_matcher(matcher, config, cascade.shelf.folder / matcher)
+            self._train_matcher(matcher, config, cascade.store.folder / matcher)
         cascade.confidences = Confidences(config.target_precision)
-        readings = cascade.settle(texts, contexts, self._find)
-        cascade.confidences.save(cascade.shelf.folder / "confidences")
+        readings = cascade.read(texts, contexts, self._find)
+        cascade.confidences.save(cascade.store.folder / "confidences")
         return readings
 
-    def _stock(self, shelf: Shelf, levels: list[Level]) -> None:
-        shelf.folder.mkdir()
+    def _fill(self, store: LevelStore, levels: list[Level]) -> None:
+        store.folder.mkdir()
         answers = [sorted(example.terms) for example in self._examples]
         pairs = [(row, term) for row, answer in enumerate(answers) for term in answer]
         rows, terms = np.array(pairs, np.int64).reshape(-1, 2).T
         shape = (len(answers), len(self._termbase))
-        Labels(answers, indicator(rows, terms, shape)).save(shelf.folder / "labels")
+        Labels(answers, indicator(rows, terms, shape)).save(store.folder / "labels")
         choices = {level.disambiguation for level in levels}
         needs_names = choices & {"similarity", "context"} or any(level.trained for level in levels)
         for level in [*levels, NAMES] if needs_names else levels:
-            if not shelf.place(level).exists():
-                Dictionary.of(self._entries(level)).save(shelf.place(level))
+            if not store.place(level).exists():
+                LevelDictionary.of(self._entries(level)).save(store.place(level))
         if "context" in choices:
             contexts = dict.fromkeys(e.context for e in self._examples if e.context)
-            together = ContextChooser.learn(shelf.names, shelf.words, contexts, shape[1])
-            Graph(together).save(shelf.folder / "graph")
+            together = ContextChooser.learn(store.names, store.words, contexts, shape[1])
+            Graph(together).save(store.folder / "graph")
 
     def _entries(self, level: Level) -> list[tuple[str, int]]:
-        key = self._cascade.words.key
+        key = self._cascade.store.words.key
         if level.dictionary != "labelled":
             return [(key(name, level.modify), term) for name, term in self._termbase.synonyms()]
         # An abbreviation is also learnt as typed, for the texts whose context does not define it.
@@ -85,44 +87,41 @@ class CascadeTrainer:
         ]
 
     def _train_matcher(self, matcher: str, config: BuildConfig, folder: Path) -> None:
-        from rrnorm_core.baselines.attention import Attention
-        from rrnorm_core.baselines.ensemble import Ensemble
-
-        shelf = self._cascade.shelf
-        lessons = {
-            shelf.words.key(text, context=context): self._examples[row].terms
+        store = self._cascade.store
+        labelled = {
+            store.words.key(text, context=context): self._examples[row].terms
             for row, (text, context) in self._phrases.items()
             if self._folds[row] >= _KEPT_FOLDS and self._examples[row].terms
         }
-        if not lessons:
+        if not labelled:
             raise RrnormError(f"`matcher: {matcher}` learns from labels. Give more with --labels.")
         folder.mkdir()
-        (Attention if matcher == "attention" else Ensemble).train(
-            lessons, shelf.names, config, folder
-        )
+        if matcher == "ensemble" and config.wordnet:
+            WordNet.read(config.wordnet).save(folder / "wordnet")
+        model_class(matcher).train(labelled, store.names, config, folder)
 
-    def _find(self, level: Level, slots: list[Slot]) -> list[Hit | None]:
-        """Each slot's hit, by the other folds' labels. The level's confidence is fitted to them."""
-        hits: list[Hit | None] = [None] * len(slots)
-        folds = self._folds[[slot.row for slot in slots]]
+    def _find(self, level: Level, segments: list[Pending]) -> list[Hit | None]:
+        """Each segment's hit by the other folds' labels. The level's confidence is fitted too."""
+        hits: list[Hit | None] = [None] * len(segments)
+        folds = self._folds[[pending.row for pending in segments]]
         trained = any(other.trained for other in self._cascade.settings.own_levels)
         measured = folds < _KEPT_FOLDS if trained and level.matcher != "exact" else folds >= 0
         for fold in np.unique(folds[measured]):
             inside = np.flatnonzero(folds == fold)
             found = self._cascade.search(level).find(
-                [slots[n].phrase for n in inside], self._folds != fold
+                [segments[n].phrase for n in inside], self._folds != fold
             )
             for n, hit in zip(inside, found, strict=True):
                 hits[n] = hit
         judged = [
-            (hit.score, hit.ambiguous, set(hit.answer) == set(self._examples[slot.row].terms))
-            for slot, hit in zip(slots, hits, strict=True)
-            if hit and slot.row in self._phrases
+            (hit.score, hit.ambiguous, set(hit.answer) == set(self._examples[pending.row].terms))
+            for pending, hit in zip(segments, hits, strict=True)
+            if hit and pending.row in self._phrases
         ]
         if len(judged) >= _FEWEST_HITS:
-            measures, right = np.hsplit(np.array(judged), [2])
+            features, right = np.hsplit(np.array(judged), [2])
             base = logit((right.sum() + 1) / (len(right) + 2))
-            weights = Blend.fit(np.full(len(right), base), measures, right[:, 0] > 0).weights
+            weights = Blend.fit(np.full(len(right), base), features, right[:, 0] > 0).weights
             weights[-1] += base
             self._cascade.confidences.weights[level.name] = weights.tolist()
         return hits

@@ -1,14 +1,15 @@
 """The settings of a build."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
-from pydantic import Field
-
+from rrnorm_core.config import BundleSettings
+from rrnorm_core.domains.registry import DOMAINS, infer_domain
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.knowledge import SHIPPED
 from rrnorm_core.llm.config import LlmConfig
-from rrnorm_core.match.config import Matching
-from rrnorm_core.neural.config import NeuralConfig
-from rrnorm_core.settings import Settings
+from rrnorm_core.settings import Settings, read_yaml
+from rrnorm_core.termbase.termbase import Termbase
 
 
 class Columns(Settings):
@@ -39,28 +40,27 @@ class Sources(Settings):
     labels_sheet: str | None = None
 
 
-class Method(Matching):
-    """How a bundle is trained. The manifest records these."""
-
-    profile: Literal["fast", "full"] = "fast"
-    domain: str | None = None
-    """zh_diagnosis, zh_procedure or en. By default, inferred from the termbase."""
-    seed: int = Field(0, ge=0)
-    keep_unknown_labels: bool = False
-    target_precision: float = Field(0.95, gt=0, lt=1)
-    synthetic_examples: int | None = Field(None, ge=0)
-    """By default, the fewer the labels, the more."""
-    atoms: bool = True
-    fact_threshold: float = Field(0.4, ge=0, le=1)
-    """An atom must be this like some term, by n-gram cosine."""
-    atomic_sampling: Literal["local", "llm", "off"] = "local"
-    knowledge_enhancement: bool = False
-    """Have the LLM list synonyms for the components of the terms."""
-    neural: NeuralConfig = NeuralConfig()
-
-
-class BuildConfig(Method, Sources):
+class BuildConfig(BundleSettings, Sources):
     """Everything that `rrnorm build --config` can set."""
 
     llm: LlmConfig | None = None
     """With an endpoint, the labelled texts are sent to it, and the local recogniser learns."""
+
+
+def with_domain(config: BuildConfig, termbase: Termbase) -> BuildConfig:
+    """The configuration with its domain named, and the domain's settings where it has none."""
+    domain = config.domain or infer_domain(termbase)
+    if domain not in DOMAINS:
+        known = ", ".join(sorted(DOMAINS))
+        raise RrnormError(f"There is no domain '{domain}'. Choose from: {known}.")
+    path = SHIPPED / domain / "defaults.yaml"
+    defaults = read_yaml(path) if path.exists() else {}
+    given = config.model_dump(exclude_unset=True)
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return BuildConfig.parse(_over(chosen | {"domain": domain}, defaults))
+
+
+def _over(chosen: Any, defaults: Any) -> Any:
+    if not (isinstance(chosen, dict) and isinstance(defaults, dict)):
+        return chosen
+    return defaults | {name: _over(value, defaults.get(name)) for name, value in chosen.items()}

@@ -3,18 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rrnorm_core.decompose.mentions import ATOM, SEGMENT, Decomposer, Mention, gather
-from rrnorm_core.domains.en.reader import PhraseReader
-from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
-from rrnorm_core.domains.zh.reader import Reader
-from rrnorm_core.match.reading import Reading
-from rrnorm_core.retrieve.memory import Lesson
-from rrnorm_core.training.config import BuildConfig
+from rrnorm_core.decompose.mentions import Decomposer, Mention, gather
+from rrnorm_core.decompose.query import Query, Rewriter
+from rrnorm_core.domains.protocol import Domain
+from rrnorm_core.match.reading import Reading, TextReader
+from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.training.fitting import TrainingSet
 from rrnorm_core.training.inputs import Inputs
 from rrnorm_core.training.sampling import Sample, assign_atoms
-from rrnorm_core.training.synthetic.phrases import synthesise_phrases
-from rrnorm_core.training.synthetic.synthesis import synthesise
 from rrnorm_core.training.teaching import Teacher
 
 _MOST_SYNTHETIC, _FEWEST_SYNTHETIC = 10_000, 2_000
@@ -22,22 +18,21 @@ _MOST_SYNTHETIC, _FEWEST_SYNTHETIC = 10_000, 2_000
 
 def training_set(
     inputs: Inputs,
-    reader: Reader | PhraseReader,
+    domain: Domain,
+    reader: TextReader,
     decomposer: Decomposer,
-    config: BuildConfig,
     teacher: Teacher | None,
     settled: Sequence[list[Reading]] = (),
 ) -> tuple[TrainingSet, list[list[Reading]]]:
     """The training set, and the readings of its texts; `settled` has the first, if known."""
-    real = inputs.examples
+    real, config = inputs.examples, inputs.config
     count = config.synthetic_examples
     if count is None:
         most = min(_MOST_SYNTHETIC, 4 * len(inputs.termbase))
         count = max(most - 2 * len(real), _FEWEST_SYNTHETIC)
-    write = synthesise_phrases if config.unit == "word" else synthesise
-    examples = [*real, *write(inputs.termbase, inputs.knowledge, count, config.seed)]
+    examples = [*real, *domain.synthesise(inputs.termbase, inputs.knowledge, count, config.seed)]
     readings = [*settled, *(reader.read(example.text) for example in examples[len(settled) :])]
-    if config.unit == "word":  # The neural models learn from the words that they will be given.
+    if domain.one_phrase:  # The neural models learn from the words that they will be given.
         read = zip(examples, readings, strict=True)
         examples = [replace(example, text=found[0].segment.text) for example, found in read]
     # Labels leave out what is denied or a relative's, however well a term names it.
@@ -50,7 +45,7 @@ def training_set(
         ]
     )
     labelled = [mention for mention in mentions if mention.row < len(real)]
-    pieces: list[list[Lesson]] = [[] for _ in labelled]
+    pieces: list[list[Example]] = [[] for _ in labelled]
     if config.atomic_sampling != "off":
         asked = teacher if config.atomic_sampling == "llm" else None
         pieces = _pieces(labelled, inputs, decomposer.lexicon, asked)
@@ -58,10 +53,10 @@ def training_set(
 
 
 def _pieces(
-    mentions: Sequence[Mention], inputs: Inputs, lexicon: Lexicon, teacher: Teacher | None
-) -> list[list[Lesson]]:
+    mentions: Sequence[Mention], inputs: Inputs, lexicon: Rewriter, teacher: Teacher | None
+) -> list[list[Example]]:
     """Atomic sampling: each mention's atoms and segments, with the terms that each one earned."""
-    phrases = [[q for q in m.queries if q.source in (SEGMENT, ATOM)] for m in mentions]
+    phrases = [[q for q in m.queries if q.source in ("segment", "atom")] for m in mentions]
     terms = [inputs.examples[mention.row].terms for mention in mentions]
     samples = [
         Sample(mention.text, [q.text for q in own], [inputs.termbase.names[t] for t in right])
@@ -71,15 +66,13 @@ def _pieces(
     pieces = []
     for own, right, choices in zip(phrases, terms, assigned, strict=True):
         homes = [(term, own[at]) for term, at in zip(right, choices, strict=True) if at is not None]
-        # A segment earns what its atoms earn.
-        pieces.append(
-            [
-                Lesson(
-                    q.text, tuple(t for t, at in homes if q.start <= at.start and at.end <= q.end)
-                )
-                if q.source == SEGMENT
-                else Lesson(q.text, tuple(t for t, at in homes if (at.start, at.end) == q[1:3]))
-                for q in own
-            ]
-        )
+        earned = [tuple(term for term, home in homes if _earns(query, home)) for query in own]
+        pieces.append([Example(q.text, terms) for q, terms in zip(own, earned, strict=True)])
     return pieces
+
+
+def _earns(query: Query, home: Query) -> bool:
+    """An atom earns the terms assigned to its own span; a segment, also those of its atoms."""
+    if query.source == "segment":
+        return query.start <= home.start and home.end <= query.end
+    return (query.start, query.end) == (home.start, home.end)

@@ -13,10 +13,10 @@ from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.features import Features
 from rrnorm_core.rank.network import Network
-from rrnorm_core.rank.ranker import Ranker, featurise, join, second_look
-from rrnorm_core.retrieve.memory import Lesson, Memory
-from rrnorm_core.retrieve.sparse import ranks
+from rrnorm_core.rank.ranker import Ranker, featurise, finalist_features, join
+from rrnorm_core.retrieve.memory import Memory
 from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.sparse import ranks
 from rrnorm_core.termbase.termbase import Example
 
 MEMORY_FOLDS, MODEL_FOLDS = 8, 4
@@ -24,8 +24,6 @@ SYNTHETIC_WEIGHT = 0.5
 """Beside real labels."""
 _CLOSE, _FAR_SHARE = 16, 0.3
 _TREES = 200
-_BY_CHARACTERS, _BY_WORDS = (0.6, 31), (0.85, 10)
-"""Dropout and leaves. Words recur far less than characters do, and are sooner learnt by heart."""
 _TREE_SETTINGS = {
     "objective": "binary",
     "learning_rate": 0.04,
@@ -53,7 +51,7 @@ class TrainingSet:
     labelled: int
     """How many of the examples are real."""
     mentions: Sequence[Mention]
-    pieces: Sequence[Sequence[Lesson]]
+    pieces: Sequence[Sequence[Example]]
     """For each mention of a real example, its atoms with the terms assigned to them."""
 
     def folds(self) -> np.ndarray:
@@ -88,16 +86,14 @@ def fit_ranker(
     weight /= data.repeats()[features.candidates.mention]
     fold = data.folds()[features.candidates.mention] % MODEL_FOLDS
 
-    dropout, leaves = _BY_WORDS if index.words else _BY_CHARACTERS
-
     report("Training the first ranker")
     # Its products are too small to gain from threads, which would only wait for each other.
     with threadpool_limits(1):
-        network, logits = _network(features, right, weight, fold, seed, dropout)
+        network, logits = _network(features, right, weight, fold, seed, index.domain.dropout)
 
     report("Training the second ranker")
-    rows, kept, seen = second_look(features, logits, index)
-    settings = {**_TREE_SETTINGS, "seed": seed, "num_leaves": leaves}
+    rows, kept, seen = finalist_features(features, logits, index)
+    settings = {**_TREE_SETTINGS, "seed": seed, "num_leaves": index.domain.leaves}
     trees, logits = _trees(
         seen, kept.logit, right[rows], weight[rows], fold[rows], real[rows], settings
     )
@@ -110,7 +106,7 @@ def _features(data: TrainingSet, index: TermIndex) -> tuple[Memory, Features]:
 
     def remember(chosen: np.ndarray) -> Memory:
         mentions = [data.mentions[n] for n in chosen]
-        wholes = [Lesson(mention.text, data.examples[mention.row].terms) for mention in mentions]
+        wholes = [Example(mention.text, data.examples[mention.row].terms) for mention in mentions]
         return Memory.fit(wholes, [piece for n in chosen for piece in data.pieces[n]], index)
 
     def described(chosen: np.ndarray, memory: Memory, labelled: bool) -> list[Features]:
@@ -139,26 +135,20 @@ def _network(
     dropout: float,
 ) -> tuple[Network, np.ndarray]:
     # Most candidates are plainly wrong: a share of those, weighted up, teaches as much as all.
-    close = right | (ranks(features.candidates.mention, features.measures[:, 0]) < _CLOSE)
+    close = right | (ranks(features.candidates.mention, features.column("cosine")) < _CLOSE)
     sampled = (close | (np.random.default_rng(seed).random(len(right)) < _FAR_SHARE)) & (weight > 0)
     weight = np.where(close, weight, weight / _FAR_SHARE)
 
     def fit(rows: np.ndarray) -> Network:
         part = features[np.flatnonzero(rows)]
-        return Network.fit(
-            part.measures,
-            part.details,
-            right[rows].astype("f4"),
-            weight[rows],
-            seed,
-            dropout=dropout,
-        )
+        targets = right[rows].astype("f4")
+        return Network.fit(part.dense, part.sparse, targets, weight[rows], seed, dropout)
 
     logits = np.zeros(len(right), np.float32)
     for number in range(MODEL_FOLDS):
         rows = np.flatnonzero(fold == number)
         held = features[rows]
-        logits[rows] = fit(sampled & (fold != number)).logits(held.measures, held.details)
+        logits[rows] = fit(sampled & (fold != number)).logits(held.dense, held.sparse)
     return fit(sampled), logits
 
 

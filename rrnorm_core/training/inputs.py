@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from rrnorm_core.domains.registry import with_domain
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import TEXT_LIMIT
@@ -12,7 +11,7 @@ from rrnorm_core.termbase.labels import LabelReport, place_labels, read_labels
 from rrnorm_core.termbase.local import add_local
 from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Example, Termbase
-from rrnorm_core.training.config import BuildConfig
+from rrnorm_core.training.config import BuildConfig, with_domain
 
 
 @dataclass(frozen=True)

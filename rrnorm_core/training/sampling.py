@@ -10,7 +10,7 @@ from functools import cache as memoise
 from pathlib import Path
 from typing import Any
 
-from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
+from rrnorm_core.decompose.query import Rewriter
 from rrnorm_core.llm.batch import ask_all
 from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.llm.masking import MASK, mask
@@ -35,7 +35,7 @@ class Sample:
 
 
 def assign_atoms(
-    samples: Sequence[Sample], lexicon: Lexicon, llm: tuple[LlmClient, Path] | None = None
+    samples: Sequence[Sample], lexicon: Rewriter, llm: tuple[LlmClient, Path] | None = None
 ) -> list[Choices]:
     """For each term of each sample, the position of its atom; None if no atom stands for it.
 
@@ -80,7 +80,7 @@ def _read(question: str, answer: Any) -> Choices | None:
 class _Aligner:
     """Pairs terms and atoms by the characters that they share, rare ones counting most."""
 
-    def __init__(self, samples: Sequence[Sample], lexicon: Lexicon) -> None:
+    def __init__(self, samples: Sequence[Sample], lexicon: Rewriter) -> None:
         self._rewrite = memoise(lexicon.rewrite)
         self._counts = Counter(c for s in samples for term in s.terms for c in set(fold(term)))
         self._most = max(self._counts.values(), default=0) + 10

@@ -78,11 +78,11 @@ def test_results_are_well_formed_and_the_same_in_any_batch(normalizer, batch):
                 assert result.assertion not in ("negated", "uncertain")
 
 
-def test_the_fast_profile_needs_neither_torch_nor_spark(demo_bundle):
+def test_the_fast_profile_needs_no_torch_spark_or_training(demo_bundle):
     program = (
         "import sys; from rrnorm_core import Normalizer;"
         "Normalizer.load(sys.argv[1]).normalize(['左膝退变伴游离体']);"
-        "assert not {'torch', 'pyspark', 'openai'} & set(sys.modules)"
+        "assert not {'torch', 'pyspark', 'openai', 'rrnorm_core.training'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, demo_bundle], check=True)
 

@@ -86,7 +86,11 @@ class Reader:
         index = NameIndex.load(folder, termbase, knowledge)
         return cls(index, Homophones.load(folder, index, _sites(knowledge)), knowledge)
 
-    def read(self, text: str) -> list[Reading]:
+    def phrase(self, text: str, segment: Segment) -> str:
+        """A segment's own words, which include any that it shares with its list."""
+        return segment.text
+
+    def read(self, text: str, context: str | None = None) -> list[Reading]:
         """The readings of a text, in order. There is always at least one."""
         whole = canonical(text)
         folded = whole.folded()

@@ -14,9 +14,9 @@ from rrnorm_core.neural.dense import DenseIndex
 from rrnorm_core.neural.encoder import BAR, FINE, SCALE, Encoder, pool, wholes
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.retrieve.lexical import LexicalIndex, gram_weights
-from rrnorm_core.retrieve.sparse import Grams
 from rrnorm_core.termbase.termbase import Example
-from rrnorm_core.training.neural.loop import Run, fit
+from rrnorm_core.text.ngrams import Grams
+from rrnorm_core.training.neural.loop import TrainingRun, fit
 
 POOL = 20
 """Negatives are drawn from this many nearest wrong terms, the nearer the likelier."""
@@ -73,7 +73,7 @@ class EncoderTrainer:
 
     def train(self, checkpoint: Path, report: Callable[[str], None]) -> None:
         """Run the epochs that the checkpoint lacks."""
-        run = Run(self._config, self._seed, self._runtime, checkpoint, report)
+        run = TrainingRun(self._config, self._seed, self._runtime, checkpoint, report)
         fit(self.encoder, self._batches, self._loss, run)
 
     def index(self) -> DenseIndex:
@@ -85,9 +85,10 @@ class EncoderTrainer:
         if epoch and self._config.online_negatives:
             near = self.index().nearest(self.encoder.states(self._texts, self._runtime), POOL)
         else:
-            weight = gram_weights(Grams.of(self._names).matrix())
-            queries = Grams.of([example.text for example in self._examples]).matrix()
-            found = LexicalIndex.build(self._names, weight).search(queries, 2 * POOL)
+            names = Grams.of_characters(self._names).matrix()
+            queries = Grams.of_characters([example.text for example in self._examples]).matrix()
+            index = LexicalIndex.build(names, gram_weights(names, longer=0.5))
+            found = index.search(queries, 2 * POOL)
             near = [row.indices[np.argsort(-row.data, kind="stable")] for row in found]
         return [
             terms[~np.isin(terms, example.terms + example.doubtful)][:POOL]

@@ -21,7 +21,7 @@ NEW_RATE = 4
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     """One model's training."""
 
     schedule: Schedule
@@ -35,7 +35,7 @@ def fit(
     model: nn.Module,
     batches: Callable[[int, np.random.Generator], Sequence[Batch]],
     loss: Callable[[Batch], Tensor],
-    run: Run,
+    run: TrainingRun,
 ) -> None:
     """Train on each epoch's batches, going on from the checkpoint if there is one."""
     schedule, runtime, checkpoint = run.schedule, run.runtime, run.checkpoint

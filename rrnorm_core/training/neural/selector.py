@@ -9,8 +9,8 @@ from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.neural.listing import Lister, by_mention
 from rrnorm_core.neural.selector import Selector
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.retrieve.sparse import ranks
-from rrnorm_core.training.neural.loop import Run, fit
+from rrnorm_core.sparse import ranks
+from rrnorm_core.training.neural.loop import TrainingRun, fit
 
 PRIOR = 0.5
 """The loss adds this share of the ranker's logit, so the selector learns what the ranker lacks.
@@ -27,7 +27,7 @@ def train_selector(
     candidates: Candidates,
     right: np.ndarray,
     most: int,
-    run: Run,
+    run: TrainingRun,
 ) -> None:
     """Run the epochs that the checkpoint lacks, listing at `most` so many candidates."""
 

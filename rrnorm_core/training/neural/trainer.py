@@ -16,7 +16,7 @@ from rrnorm_core.neural.blend import Blend, cross_fit
 from rrnorm_core.neural.config import NeuralConfig, SelectorConfig
 from rrnorm_core.neural.dense import DenseIndex
 from rrnorm_core.neural.encoder import Encoder
-from rrnorm_core.neural.listing import Lister, TermNotes, kind_letters
+from rrnorm_core.neural.listing import Lister, TermInfo, kind_letters
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
 from rrnorm_core.neural.stage import VECTORS, Blends, Models
@@ -27,7 +27,7 @@ from rrnorm_core.text.canonical import fold
 from rrnorm_core.training.fitting import TrainingSet
 from rrnorm_core.training.neural import checkpoints
 from rrnorm_core.training.neural.encoder import EncoderTrainer
-from rrnorm_core.training.neural.loop import Run
+from rrnorm_core.training.neural.loop import TrainingRun
 from rrnorm_core.training.neural.selector import train_selector
 
 HOLD_OUT = 7
@@ -70,7 +70,7 @@ class NeuralTrainer:
         shutil.copytree(self.encoder(), folder / "encoder")
         if self.config.selector:
             shutil.copytree(self.selector(self.config.selector), folder / "selector")
-        self._notes.save(folder / "notes")
+        self._info.save(folder / "notes")
         self.report("Blending the scores")
         unseen = [is_held_out(e) or not self.config.learns for e in self.data.examples]
         held = np.flatnonzero(unseen)
@@ -84,11 +84,12 @@ class NeuralTrainer:
 
     def encoder(self) -> Path:
         """The folder of the trained encoder and its index."""
-        indexed = self.index.forms if self.index.words else self._names
+        synonyms = [self.index.forms] if self.index.domain.one_phrase else []
+        indexed = synonyms[0] if synonyms else self._names
 
         def train(checkpoint: Path, output: Path) -> None:
             config, runtime = self.config.encoder, self._runtime
-            trainer = EncoderTrainer(self._names, self._lessons(), config, runtime, self.seed)
+            trainer = EncoderTrainer(self._names, self._examples(), config, runtime, self.seed)
             trainer.train(checkpoint, self.report)
             trainer.encoder.save(output)
             self.report("Encoding the terms")
@@ -98,7 +99,6 @@ class NeuralTrainer:
             vectors = saved.vectors(saved.backbone.tokenize(indexed), runtime)
             DenseIndex.of(vectors).save(output / VECTORS)
 
-        synonyms = [indexed] if self.index.words else []
         key = checkpoints.key(self._key, self.config.encoder.model_dump(), *synonyms)
         return checkpoints.trained(self.work / f"encoder-{key}", train)
 
@@ -113,12 +113,12 @@ class NeuralTrainer:
             usable = self._open(self._taught)[self.candidates.mention] & ~doubtful
             train_selector(
                 selector,
-                Lister(backbone, self.index, self._notes),
+                Lister(backbone, self.index, self._info),
                 self.data.mentions,
                 self.candidates[usable],
                 right[usable],
                 config.candidates,
-                Run(config, self.seed, self._runtime, checkpoint, self.report),
+                TrainingRun(config, self.seed, self._runtime, checkpoint, self.report),
             )
             selector.save(output)
 
@@ -150,26 +150,26 @@ class NeuralTrainer:
         )
 
     @cached_property
-    def _notes(self) -> TermNotes:
+    def _info(self) -> TermInfo:
         found = zip(self._names, self.recogniser.recognise(self._names), strict=True)
         terms = [term for row in self._taught for term in self.data.examples[row].terms]
-        return TermNotes(
+        return TermInfo(
             kinds=[kind_letters(len(name), components) for name, components in found],
-            lessons=np.bincount(terms, minlength=len(self._names)),
+            uses=np.bincount(terms, minlength=len(self._names)),
         )
 
-    def _lessons(self) -> list[Example]:
+    def _examples(self) -> list[Example]:
         """What the encoder learns from: whole texts and, with atomic sampling, their atoms."""
         examples, taught = self.data.examples, set(self._taught)
-        lessons = [replace(examples[row], text=fold(examples[row].text)) for row in self._taught]
+        folded = [replace(examples[row], text=fold(examples[row].text)) for row in self._taught]
         if self.config.encoder.atomic_sampling:
             for mention, pieces in zip(self.data.mentions, self.data.pieces, strict=False):
                 whole = examples[mention.row]
                 # The other atoms' terms are not taught as wrong, since the assignment may be.
                 spared = whole.terms + whole.doubtful
                 if mention.row in taught:
-                    lessons += [Example(piece.text, piece.terms, spared) for piece in pieces]
-        return lessons
+                    folded += [replace(piece, doubtful=spared) for piece in pieces]
+        return folded
 
     def _open(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
         """Which mentions are in these rows and are left open by the sure levels."""
@@ -183,11 +183,11 @@ class NeuralTrainer:
         owners = np.array([mention.row for mention in mentions])
         fitted = [Blend(np.zeros(0))] * 2
 
-        def blend(number: int, candidates: Candidates, measures: np.ndarray) -> np.ndarray:
+        def blend(number: int, candidates: Candidates, features: np.ndarray) -> np.ndarray:
             original = replace(candidates, mention=numbers[candidates.mention])
             right, doubtful = self.data.judge(original)
             row = owners[candidates.mention]
-            fitted[number], logits = cross_fit(candidates.logit, measures, right, ~doubtful, row)
+            fitted[number], logits = cross_fit(candidates.logit, features, right, ~doubtful, row)
             return logits
 
         listed = self.config.selector.candidates if self.config.selector else 0

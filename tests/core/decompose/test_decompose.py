@@ -6,13 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rrnorm_core.decompose.answers import KINDS, align, read_answers
-from rrnorm_core.decompose.atoms import Atom, atoms, fact_check, project
+from rrnorm_core.decompose.atoms import atoms, fact_check, project
 from rrnorm_core.decompose.components import Component
+from rrnorm_core.decompose.query import Query
 from rrnorm_core.decompose.recogniser import Recogniser
+from rrnorm_core.domains.zh.domain import ChineseDiagnoses
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import canonical, fold
 
+GRADE = ChineseDiagnoses.grade
 NAMES = dict(zip("dsom|x", KINDS, strict=True))
 PIECES = [*"左膝肝肺癌炎伴并、,;(术后3级 aⅢ足\ud800", "游离体", "待查", "高血压", "并指"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
@@ -30,7 +33,7 @@ def show(text, components):
 
 
 def phrases(text, components):
-    return " ".join(atom.text for atom in atoms(text, components))
+    return " ".join(atom.text for atom in atoms(text, components, GRADE))
 
 
 @pytest.fixture(scope="module")
@@ -75,14 +78,17 @@ def test_components_combine_into_atoms(marked, expected):
 
 def test_punctuation_that_an_answer_dropped_still_resets_the_site():
     parts = [Component(0, 1, "site"), Component(1, 2, "disease"), Component(3, 5, "operation")]
-    assert atoms("肺癌,化疗", parts) == [Atom("肺癌", 0, 2), Atom("化疗", 3, 5)]
+    assert atoms("肺癌,化疗", parts, GRADE) == [
+        Query("肺癌", 0, 2, "atom"),
+        Query("化疗", 3, 5, "atom"),
+    ]
 
 
 @pytest.mark.parametrize(
     "text", ["肝、肺" * 300 + "癌伴" * 500, "急性" * 400 + "肺" + "炎伴" * 500]
 )
 def test_atoms_stay_in_proportion_to_a_long_text(dictionary, text):
-    found = atoms(text, dictionary.recognise([text])[0])
+    found = atoms(text, dictionary.recognise([text])[0], GRADE)
     assert 0 < sum(len(atom.text) for atom in found) < len(text)
 
 
@@ -160,7 +166,7 @@ def test_the_dictionary_decomposes_without_training(dictionary, text, expected):
 
 def test_without_tables_only_punctuation_splits():
     text = "breast cancer,gout"
-    found = atoms(text, Recogniser(Knowledge([])).recognise([text])[0])
+    found = atoms(text, Recogniser(Knowledge([])).recognise([text])[0], GRADE)
     assert [atom.text for atom in found] == ["breast cancer", "gout"]
 
 
@@ -185,7 +191,9 @@ def test_components_cover_each_text_whatever_its_batch(dictionary, trained, text
         for text, parts in zip(texts, recogniser.recognise(texts), strict=True):
             assert "".join(text[part.start : part.end] for part in parts) == text
             assert [parts] == recogniser.recognise([text])
-            assert all(set(a.text) <= set(text[a.start : a.end] + " ") for a in atoms(text, parts))
+            assert all(
+                set(a.text) <= set(text[a.start : a.end] + " ") for a in atoms(text, parts, GRADE)
+            )
 
 
 def test_recorded_answers_are_read_and_a_wrong_file_is_named(tmp_path):

@@ -36,7 +36,7 @@ LEXICON = Lexicon(Knowledge.shipped("zh_procedure"), {fold(name) for name in NAM
     ],
 )
 def test_an_action_takes_its_site_and_route(text, names):
-    found = {r.text for r in LEXICON.rewrite(fold(text)) if r.rule == "operation"}
+    found = {r.text for r in LEXICON.rewrite(fold(text)) if r.source == "operation"}
     assert found == set(map(fold, names.split()))
 
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rrnorm_core.domains.zh.lexicon.lexicon import RULES, Lexicon
+from rrnorm_core.decompose.query import RULES
+from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary, folded_rows
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
@@ -25,7 +26,7 @@ LEXICON = Lexicon(KNOWLEDGE, {fold(name) for name in NAMES.split()})
 
 
 def offered(text, lexicon=LEXICON):
-    return {rewrite.text for rewrite in lexicon.rewrite(fold(text)) if rewrite.rule != "plain"}
+    return {rewrite.text for rewrite in lexicon.rewrite(fold(text)) if rewrite.source != "plain"}
 
 
 @pytest.mark.parametrize(
@@ -150,6 +151,6 @@ def test_any_text_gives_distinct_rewrites_within_it(lexicon, words):
     rewrites = lexicon.rewrite(text)
     assert len({rewrite.text for rewrite in rewrites}) == len(rewrites)
     for rewrite in rewrites:
-        assert rewrite.text and rewrite.rule in RULES
+        assert rewrite.text and rewrite.source in RULES
         assert 0 <= rewrite.start < rewrite.end <= len(text)
     assert all(spellings and all(spellings) for spellings in lexicon.sure(text))

@@ -5,15 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rrnorm_core import BuildConfig, Normalizer, RrnormError
+from rrnorm_core.batching import CONTEXT_LIMIT
 from rrnorm_core.coding.vetoes import Vetoes
-from rrnorm_core.domains.registry import infer_domain, with_domain
+from rrnorm_core.domains.registry import infer_domain, open_domain
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.abbreviations import definitions, expand
 from rrnorm_core.match.words import EVERY, Words
-from rrnorm_core.normalizer import CONTEXT_LIMIT
-from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.rank.candidates import Candidates, Retriever
 from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.training.config import with_domain
 from tiny_backbone import write_backbone
 from vocabularies import english_bundle, labelled, procedures_bundle
 
@@ -133,6 +134,19 @@ def test_english_phrases(english, text, codes, method, status):
     assert found == [(f"MESH:{own}", method, status) for own in codes]
 
 
+@pytest.mark.parametrize(
+    ("name", "unit", "rules"),
+    [
+        ("zh_procedure", "character", "zh_procedure"),
+        ("en", "word", "en"),
+        ("en", "character", "zh_diagnosis"),
+        ("zh_procedure", "word", "en"),
+    ],
+)
+def test_another_unit_borrows_another_domains_rules(name, unit, rules):
+    assert open_domain(name, unit, Knowledge.shipped(name)).name == rules
+
+
 def test_a_list_is_looked_up_item_by_item(english):
     (mention,) = english.analyse(["lung and ovarian cancers"])[1]
     assert {"lung cancer", "ovarian cancer"} <= {query.text for query in mention.queries}
@@ -171,6 +185,7 @@ def test_a_full_bundle_finds_a_term_by_any_synonym_and_trains_nothing(tmp_path):
     mentions = full.analyse(["christmas diseasez"])[1]
     found = full.neural.rescore(mentions, Candidates.join([]))
     assert "Hemophilia B" in [full.termbase.names[term] for term in found.term]
+    assert set(found.retrievers.tolist()) == {Retriever.DENSE}
     texts = ["severe pnemonia", "hepatic failure"]
     together = full.normalize(texts)
     assert [results[0].code for results in together] == ["MESH:D112", "MESH:D116"]

@@ -185,7 +185,7 @@ def test_a_meta_matches_then_ranks_then_falls_back(meta):
 
 
 def test_attention_explains_itself_and_serves_as_a_recall_encoder(meta):
-    folder = meta.cascade.shelf.folder / "attention"
+    folder = meta.cascade.store.folder / "attention"
     if not folder.exists():
         with pytest.raises(RrnormError, match="no level"):
             meta.cascade.explain("cataract")

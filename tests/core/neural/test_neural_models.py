@@ -9,12 +9,15 @@ from hypothesis import strategies as st
 from transformers import AutoModel, RobertaConfig, RobertaModel
 
 from rrnorm_core.decompose.components import Component
-from rrnorm_core.decompose.mentions import WHOLE, Mention, Query
+from rrnorm_core.decompose.mentions import Mention
+from rrnorm_core.decompose.query import Query
+from rrnorm_core.domains.zh.domain import ChineseDiagnoses
 from rrnorm_core.errors import RrnormError
+from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.blend import Blend, cross_fit
 from rrnorm_core.neural.encoder import FINE, Encoder, windows
-from rrnorm_core.neural.listing import BRANCHES, Lister, TermNotes, kind_letters
+from rrnorm_core.neural.listing import BRANCHES, Lister, TermInfo, kind_letters
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
 from rrnorm_core.retrieve.terms import TermIndex
@@ -162,11 +165,11 @@ def listing(backbone, words, name="胃炎切除"):
     text = "".join(words)
     kinds = [(0, 1, "modifier"), (1, 2, "site"), (2, 3, "disease"), (3, 5, "operation")]
     mention = Mention(0, text, (), "present", (), (), [Component(*kind) for kind in kinds])
-    mention = replace(mention, queries=[Query(text, 0, 5, WHOLE)])
+    mention = replace(mention, queries=[Query(text, 0, 5, "mention")])
     parts = [Component(0, 1, "site"), Component(1, 2, "disease"), Component(2, 4, "operation")]
-    index = TermIndex.build(Termbase("test", [name], [["K29.7"]]), [[name]])
-    notes = TermNotes([kind_letters(4, parts)], np.zeros(1))
-    return Lister(backbone, index, notes).listing(mention, [0])
+    index = TermIndex.build(Termbase("test", [name], [["K29.7"]]), ChineseDiagnoses(Knowledge([])))
+    info = TermInfo([kind_letters(4, parts)], np.zeros(1))
+    return Lister(backbone, index, info).listing(mention, [0])
 
 
 @pytest.mark.parametrize(
@@ -224,18 +227,18 @@ def test_a_missing_device_is_named(device):
 
 def test_the_blend_trusts_a_measure_that_helps_and_ignores_noise():
     rng = np.random.default_rng(0)
-    measures = rng.normal(size=(4000, 2))
-    right = rng.logistic(size=4000) < 2 * measures[:, 0]
-    helpful, noise, _ = Blend.fit(np.zeros(4000), measures, right).weights
+    features = rng.normal(size=(4000, 2))
+    right = rng.logistic(size=4000) < 2 * features[:, 0]
+    helpful, noise, _ = Blend.fit(np.zeros(4000), features, right).weights
     assert math.isclose(helpful, 2, abs_tol=0.35)
     assert abs(noise) < 0.1
 
 
 def test_blended_logits_for_calibration_have_not_seen_their_own_labels():
     rng = np.random.default_rng(0)
-    measures, right, rows = rng.normal(size=(60, 3)), rng.random(60) < 0.5, np.arange(60) // 3
+    features, right, rows = rng.normal(size=(60, 3)), rng.random(60) < 0.5, np.arange(60) // 3
     usable = np.ones(60, bool)
-    before = cross_fit(np.zeros(60), measures, right, usable, rows)[1]
-    after = cross_fit(np.zeros(60), measures, right ^ (rows == 0), usable, rows)[1]
+    before = cross_fit(np.zeros(60), features, right, usable, rows)[1]
+    after = cross_fit(np.zeros(60), features, right ^ (rows == 0), usable, rows)[1]
     assert (before[:3] == after[:3]).all()
     assert (before[3:6] != after[3:6]).all()

@@ -6,7 +6,7 @@ from scipy.sparse import csr_matrix
 from scipy.special import expit
 
 from rrnorm_core.rank.calibration import Calibration
-from rrnorm_core.rank.features import DETAIL_COLUMNS
+from rrnorm_core.rank.features import SPARSE_COLUMNS
 from rrnorm_core.rank.network import _LAYERS, Network
 from rrnorm_core.results import Result
 from rrnorm_core.training.calibrating import fit_acceptance, fit_scale
@@ -14,27 +14,29 @@ from rrnorm_core.training.calibrating import fit_acceptance, fit_scale
 
 def details_of(columns):
     rows = np.arange(len(columns))
-    return csr_matrix((np.ones(len(rows), "f4"), (rows, columns)), (len(rows), DETAIL_COLUMNS))
+    return csr_matrix((np.ones(len(rows), "f4"), (rows, columns)), (len(rows), SPARSE_COLUMNS))
 
 
 @pytest.fixture(scope="module")
 def taught():
     rng = np.random.default_rng(0)
-    measures, detail = rng.normal(size=(3000, 3)).astype("f4"), rng.integers(5, 7, 3000)
-    right = ((measures[:, 0] * measures[:, 1] > 0) & (detail == 5)).astype("f4")
-    network = Network.fit(measures, details_of(detail), right, np.ones(3000, "f4"), seed=0)
-    return network, measures, detail, right
+    dense, detail = rng.normal(size=(3000, 3)).astype("f4"), rng.integers(5, 7, 3000)
+    right = ((dense[:, 0] * dense[:, 1] > 0) & (detail == 5)).astype("f4")
+    network = Network.fit(
+        dense, details_of(detail), right, np.ones(3000, "f4"), seed=0, dropout=0.6
+    )
+    return network, dense, detail, right
 
 
-def test_the_network_learns_from_measures_and_details_together(taught):
-    network, measures, detail, right = taught
-    assert ((network.logits(measures, details_of(detail)) > 0) == right).mean() > 0.9
+def test_the_network_learns_from_dense_and_sparse_features_together(taught):
+    network, dense, detail, right = taught
+    assert ((network.logits(dense, details_of(detail)) > 0) == right).mean() > 0.9
 
 
 @pytest.mark.parametrize("name", _LAYERS)
 def test_the_gradients_match_finite_differences(taught, name):
-    network, measures, _, right = taught
-    inputs, right, detail = measures[:50].astype("f8"), right[:50], np.full((50, 32), 0.1)
+    network, dense, _, right = taught
+    inputs, right, detail = dense[:50].astype("f8"), right[:50], np.full((50, 32), 0.1)
     layer = getattr(network, name).astype("f8")
     direction = np.random.default_rng(1).normal(size=layer.shape)
 
@@ -51,23 +53,23 @@ def test_overconfident_scores_are_scaled_back():
     true = rng.normal(0, 2, 20_000)
     right = rng.random(len(true)) < expit(true)
     scale = fit_scale(3 * true + 1, right, rows=5000, golds=right.sum())
-    assert np.abs(scale.chances(3 * true + 1) - expit(true)).max() < 0.02
+    assert np.abs(scale.probabilities(3 * true + 1) - expit(true)).max() < 0.02
 
 
-def judged(chances, right, method="ranker"):
+def judged(probabilities, right, method="ranker"):
     return [
-        (Result(edition="test", status="accepted", method=method, confidence=chance), ok)
-        for chance, ok in zip(chances, right, strict=True)
+        (Result(edition="test", status="accepted", method=method, confidence=probability), ok)
+        for probability, ok in zip(probabilities, right, strict=True)
     ]
 
 
 @pytest.mark.parametrize("target", [0.8, 0.95])
 def test_the_threshold_meets_the_target_on_fresh_results(target):
     rng = np.random.default_rng(0)
-    chances = rng.beta(2, 1, 5000)
-    seen = judged(chances, rng.random(5000) < chances)
+    probabilities = rng.beta(2, 1, 5000)
+    seen = judged(probabilities, rng.random(5000) < probabilities)
     accept = fit_acceptance(Calibration(rows=5000), seen, target).accept
-    assert target - 0.011 < chances[chances >= accept].mean() < target + 0.03
+    assert target - 0.011 < probabilities[probabilities >= accept].mean() < target + 0.03
 
 
 def test_sure_results_do_not_excuse_a_poor_ranker():

@@ -7,13 +7,13 @@ import pytest
 
 from llm_server import LlmServer
 from rrnorm_core import BuildConfig, Normalizer, RrnormError, build
-from rrnorm_core.domains.registry import with_domain
+from rrnorm_core.domains.zh.synthetic.synthesis import synthesise
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.settings import read_yaml
 from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.training import build as building
-from rrnorm_core.training.synthetic.synthesis import synthesise
+from rrnorm_core.training.config import with_domain
 
 QUICK = {"synthetic_examples": 100}
 LOCAL_WORD = [

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rrnorm_core.decompose.rewrite import Names, Rewrite
-from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
+from rrnorm_core.decompose.query import Query
+from rrnorm_core.domains.zh.lexicon.vocabulary import Names, Vocabulary
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
@@ -27,7 +27,7 @@ class Actions:
         self._site_finder = WordFinder(sites if self._rows else ())
         self._vocabulary, self._names = vocabulary, names
 
-    def rewrite(self, text: str) -> Iterator[Rewrite]:
+    def rewrite(self, text: str) -> Iterator[Query]:
         """For each action, the finest name that the edition has."""
         found = [(m, spellings) for action, spellings in self._rows for m in action.finditer(text)]
         if not found:
@@ -44,7 +44,7 @@ class Actions:
                 places = self._vocabulary.fused.get(site.word, (site.word,))
                 phrases = [*filter(None, (self._name(p, prefixes, spellings) for p in places))]
                 start = min(match.start(), site.start)
-                yield from (Rewrite(phrase, start, match.end(), "operation") for phrase in phrases)
+                yield from (Query(phrase, start, match.end(), "operation") for phrase in phrases)
                 if phrases:
                     break
 

@@ -25,7 +25,7 @@ class Place(NamedTuple):
 
 
 @dataclass(slots=True)
-class Clause:
+class HeadClause:
     """A head word and what describes it."""
 
     start: int
@@ -39,14 +39,14 @@ class Clause:
     """How many characters between its words are in no table."""
 
 
-def clauses(text: str, vocabulary: Vocabulary) -> list[Clause]:
+def clauses(text: str, vocabulary: Vocabulary) -> list[HeadClause]:
     """The clauses in order. Places after the last head go to it if it has none: 鳞癌(宫颈)."""
-    found: list[Clause] = []
+    found: list[HeadClause] = []
     clause, reached = None, 0
     for token in vocabulary.tokens(text):
         kind, gap = vocabulary.kinds[token.word], token.start - reached
         if clause is None or gap > _LONGEST_GAP:
-            clause, gap = Clause(token.start), 0
+            clause, gap = HeadClause(token.start), 0
         clause.unknown += gap
         reached = token.end
         if kind in _HEADS:
@@ -62,7 +62,7 @@ def clauses(text: str, vocabulary: Vocabulary) -> list[Clause]:
     return found
 
 
-def _describe(clause: Clause, token: Token, kind: str, vocabulary: Vocabulary) -> None:
+def _describe(clause: HeadClause, token: Token, kind: str, vocabulary: Vocabulary) -> None:
     word, places = token.word, clause.places
     if kind != "modifier":
         clause.placed = token.end
@@ -81,7 +81,7 @@ def _describe(clause: Clause, token: Token, kind: str, vocabulary: Vocabulary) -
         places[:] = [p._replace(tissue=p.tissue or word) for p in places]
 
 
-def _add_site(clause: Clause, place: Place, vocabulary: Vocabulary) -> None:
+def _add_site(clause: HeadClause, place: Place, vocabulary: Vocabulary) -> None:
     """Keep the finer of two sites where one lies in the other: 左手示指."""
     within = vocabulary.sites.within
     if clause.places and not (last := clause.places[-1]).tissue:

@@ -2,17 +2,15 @@
 
 from collections.abc import Container, Iterator
 
-from rrnorm_core.decompose.rewrite import RULES, Names, Rewrite
+from rrnorm_core.decompose.query import RULES, Query
 from rrnorm_core.domains.zh.lexicon.actions import Actions
 from rrnorm_core.domains.zh.lexicon.patterns import Patterns
 from rrnorm_core.domains.zh.lexicon.phrases import Phrases
 from rrnorm_core.domains.zh.lexicon.sure import SureTumours
-from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
+from rrnorm_core.domains.zh.lexicon.vocabulary import Names, Vocabulary
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.tables import alias_groups, folded_rows
 from rrnorm_core.text.words import Token, WordFinder
-
-__all__ = ["RULES", "Lexicon", "Rewrite"]
 
 _CONTEXT = 7
 """How many characters on each side of a synonym may belong to the same name."""
@@ -44,7 +42,7 @@ class Lexicon:
         self._actions = Actions(knowledge, self.vocabulary, self._names)
         self._sure = SureTumours(knowledge, self.vocabulary)
 
-    def rewrite(self, folded: str) -> list[Rewrite]:
+    def rewrite(self, folded: str) -> list[Query]:
         """Distinct phrases for parts of a text, in the order of `RULES`."""
         aliases = self._alias_finder.longest(folded)
         rewrites = [
@@ -53,11 +51,11 @@ class Lexicon:
             *self._phrases.rewrite(folded, aliases),
             *self._actions.rewrite(folded),
         ]
-        wholes = [rewrite for rewrite in rewrites if rewrite.rule in ("alias", "tumour")]
+        wholes = [rewrite for rewrite in rewrites if rewrite.source in ("alias", "tumour")]
         owners = {at: whole for whole in wholes for at in range(whole.start, whole.end)}
         rewrites += (r for r in self._by_synonym(folded) if not _part_of(r, owners.get(r.start)))
-        distinct: dict[str, Rewrite] = {}
-        for rewrite in sorted(rewrites, key=lambda rewrite: RULES.index(rewrite.rule)):
+        distinct: dict[str, Query] = {}
+        for rewrite in sorted(rewrites, key=lambda rewrite: RULES.index(rewrite.source)):
             distinct.setdefault(rewrite.text, rewrite)
         return list(distinct.values())
 
@@ -65,25 +63,25 @@ class Lexicon:
         """The things meant by a text that a fixed rule explains wholly, as spellings to try."""
         return self._sure.read(folded)
 
-    def _by_alias(self, token: Token) -> Rewrite:
+    def _by_alias(self, token: Token) -> Query:
         row = self._aliases[token.word]
-        return Rewrite(self._names.choose(row) or row[0], *token[:2], "alias")
+        return Query(self._names.choose(row) or row[0], *token[:2], "alias")
 
-    def _by_pattern(self, text: str) -> Iterator[Rewrite]:
+    def _by_pattern(self, text: str) -> Iterator[Query]:
         for spellings, start, end in self._patterns.find(text):
             if phrase := self._names.choose(spellings):
-                yield Rewrite(phrase, start, end, "pattern")
+                yield Query(phrase, start, end, "pattern")
 
-    def _by_synonym(self, text: str) -> Iterator[Rewrite]:
+    def _by_synonym(self, text: str) -> Iterator[Query]:
         """Names that one change of word makes, and each segment with all its words changed."""
         offset = 0
         for segment in text.split(";"):
             tokens = self._synonym_finder.longest(segment)
             for token in tokens:
                 if found := self._name_around(segment, token):
-                    yield Rewrite(found[0], offset + found[1], offset + found[2], "synonym")
+                    yield Query(found[0], offset + found[1], offset + found[2], "synonym")
             if tokens:
-                yield Rewrite(self._plain(segment, tokens), offset, offset + len(segment), "plain")
+                yield Query(self._plain(segment, tokens), offset, offset + len(segment), "plain")
             offset += len(segment) + 1
 
     def _name_around(self, text: str, token: Token) -> tuple[str, int, int] | None:
@@ -113,7 +111,7 @@ class Lexicon:
         return "".join(pieces) + text[reached:]
 
 
-def _part_of(rewrite: Rewrite, whole: Rewrite | None) -> bool:
+def _part_of(rewrite: Query, whole: Query | None) -> bool:
     """Whether a rewrite reads only a piece of a longer name: 肝癌 in 转移性肝癌."""
     if whole is None or rewrite.end > whole.end:
         return False

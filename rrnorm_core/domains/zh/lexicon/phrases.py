@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from rrnorm_core.decompose.rewrite import Names, Rewrite
-from rrnorm_core.domains.zh.lexicon.clauses import Clause, Place, clauses, spell
-from rrnorm_core.domains.zh.lexicon.vocabulary import Tumour, Vocabulary
+from rrnorm_core.decompose.query import Query
+from rrnorm_core.domains.zh.lexicon.clauses import HeadClause, Place, clauses, spell
+from rrnorm_core.domains.zh.lexicon.vocabulary import Names, Tumour, Vocabulary
 from rrnorm_core.text.words import Token
 
 _LONGEST_HISTOLOGY = 14
@@ -19,7 +19,7 @@ class Phrases:
         self._names = names
         self._phrase = lru_cache(maxsize=1 << 16)(self._find_phrase)
 
-    def rewrite(self, text: str, names: Sequence[Token]) -> Iterator[Rewrite]:
+    def rewrite(self, text: str, names: Sequence[Token]) -> Iterator[Query]:
         """A phrase for each place of each clause, and the tumours' morphologies.
 
         A head that is only part of one of `names` says nothing more: 肌瘤 in 子宫肌瘤.
@@ -37,12 +37,12 @@ class Phrases:
             earlier = clause.places or earlier
         yield from self._morphologies(text, tumours)
 
-    def _behaviour(self, clause: Clause) -> Tumour | None:
+    def _behaviour(self, clause: HeadClause) -> Tumour | None:
         """What a modifier such as 转移性 or 交界性 makes of the clause's tumour."""
         behaviours = self._vocabulary.behaviours
         return next((behaviours[m] for m in clause.modifiers if m in behaviours), None)
 
-    def _sited(self, clause: Clause, earlier: list[Place]) -> Iterator[Rewrite]:
+    def _sited(self, clause: HeadClause, earlier: list[Place]) -> Iterator[Query]:
         head, places = clause.head.word, clause.places
         rule = self._vocabulary.kinds[head]
         if tumour := self._vocabulary.tumours.get(head):
@@ -57,7 +57,7 @@ class Phrases:
                 plain = "site" if exact and places and not clause.unknown else "broader"
                 start = min(place.start, clause.head.start if number else clause.start)
                 end = max(clause.head.end, clause.placed)
-                yield Rewrite(phrase, start, end, plain if rule == "disease" else rule)
+                yield Query(phrase, start, end, plain if rule == "disease" else rule)
 
     def _find_phrase(
         self, place: Place, head: str, modifiers: tuple[str, ...]
@@ -77,7 +77,7 @@ class Phrases:
                     return phrase, head_level == site_level == 0
         return None
 
-    def _morphologies(self, text: str, tumours: list[Clause]) -> Iterator[Rewrite]:
+    def _morphologies(self, text: str, tumours: list[HeadClause]) -> Iterator[Query]:
         """Each tumour's morphology. A named histology stands for a bare 癌 in the same text."""
         named = [self._histology(text, clause) for clause in tumours]
         refined = {name[-1] for name in named if len(name) > 1}
@@ -93,9 +93,9 @@ class Phrases:
             else:
                 continue
             if phrase := self._names.choose(spellings):
-                yield Rewrite(phrase, clause.head.start, clause.head.end, rule)
+                yield Query(phrase, clause.head.start, clause.head.end, rule)
 
-    def _histology(self, text: str, clause: Clause) -> str:
+    def _histology(self, text: str, clause: HeadClause) -> str:
         """The table's longest name that ends in the tumour word, else the word's morphology."""
         head, tumour = clause.head, self._vocabulary.tumours[clause.head.word]
         if tumour.metastasis:

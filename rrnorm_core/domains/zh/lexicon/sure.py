@@ -1,6 +1,6 @@
 """Tumour diagnoses that are plain enough to code with no review."""
 
-from rrnorm_core.domains.zh.lexicon.clauses import Clause, Place, clauses, spell
+from rrnorm_core.domains.zh.lexicon.clauses import HeadClause, Place, clauses, spell
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.tables import folded_rows
@@ -47,7 +47,7 @@ class SureTumours:
         own = (word,) if len(word) > len(morphology) else ()
         return [tuple(site + head for site in sites for head in heads), (*own, morphology)]
 
-    def _only_clause(self, text: str) -> Clause | None:
+    def _only_clause(self, text: str) -> HeadClause | None:
         """The text's one tumour at one place, if every other character is accounted for."""
         vocabulary = self._vocabulary
         tokens = vocabulary.tokens(text)

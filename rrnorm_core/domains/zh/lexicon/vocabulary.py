@@ -1,6 +1,7 @@
 """The lexicon's words, and where they stand in a text."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from rrnorm_core.knowledge import Knowledge
@@ -8,7 +9,7 @@ from rrnorm_core.text.tables import folded_rows
 from rrnorm_core.text.words import WordFinder
 
 
-class Hierarchy:
+class Taxonomy:
     """Words with their other spellings (`=standard`) and their broader words."""
 
     def __init__(self, rows: Iterable[list[str]]) -> None:
@@ -42,6 +43,23 @@ class Hierarchy:
         return any(level[0] == standard for level in self.levels(word))
 
 
+@dataclass(frozen=True, slots=True)
+class Names:
+    """The folded names of an edition, if they are known."""
+
+    known: Container[str] | None
+
+    def has(self, spelling: str) -> bool:
+        """Whether the spelling is known to be a name."""
+        return self.known is not None and spelling in self.known
+
+    def choose(self, spellings: Iterable[str]) -> str | None:
+        """The first spelling that is a name; simply the first, if the names are not known."""
+        if self.known is not None:
+            spellings = filter(self.known.__contains__, spellings)
+        return next(iter(spellings), None)
+
+
 class Tumour(NamedTuple):
     """What a tumour word says."""
 
@@ -61,12 +79,12 @@ class Vocabulary:
         def rows(table: str) -> list[list[str]]:
             return folded_rows(knowledge, table)
 
-        self.sites = Hierarchy(rows("sites"))
-        self.positions = Hierarchy(rows("site_positions"))
-        self.tissues = Hierarchy(rows("site_tissues"))
-        self.diseases = Hierarchy(rows("diseases"))
-        self.operations = Hierarchy(rows("operations"))
-        self.modifiers = Hierarchy(rows("modifiers"))
+        self.sites = Taxonomy(rows("sites"))
+        self.positions = Taxonomy(rows("site_positions"))
+        self.tissues = Taxonomy(rows("site_tissues"))
+        self.diseases = Taxonomy(rows("diseases"))
+        self.operations = Taxonomy(rows("operations"))
+        self.modifiers = Taxonomy(rows("modifiers"))
         self.sides = {row[0]: tuple(row[1:]) for row in rows("site_sides")}
         self.fused = {row[0]: tuple(row[1:]) for row in rows("site_fusions")}
         self.tumours = {row[0]: Tumour(*row[1:5]) for row in rows("tumours")}

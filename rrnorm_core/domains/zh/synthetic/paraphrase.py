@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 
-from rrnorm_core.domains.zh.lexicon.vocabulary import Hierarchy, Vocabulary
+from rrnorm_core.domains.zh.lexicon.vocabulary import Taxonomy, Vocabulary
+from rrnorm_core.domains.zh.synthetic.catalogue import Catalogue, WordLists
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.tables import folded_rows
 from rrnorm_core.text.words import Token, WordFinder
-from rrnorm_core.training.synthetic.catalogue import Catalogue, Material
 
 
 class Paraphraser:
     """Applies a few random changes to one of a term's spellings."""
 
     def __init__(
-        self, catalogue: Catalogue, knowledge: Knowledge, vocabulary: Vocabulary, material: Material
+        self, catalogue: Catalogue, knowledge: Knowledge, vocabulary: Vocabulary, lists: WordLists
     ) -> None:
-        self._catalogue, self._vocabulary, self._material = catalogue, vocabulary, material
-        self._random = material.random
+        self._catalogue, self._vocabulary, self._lists = catalogue, vocabulary, lists
+        self._random = lists.random
         self._synonyms: dict[str, list[str]] = {}
         for standard, *words in folded_rows(knowledge, "synonyms"):
             self._synonyms.setdefault(standard, []).extend(words)
@@ -43,7 +43,7 @@ class Paraphraser:
         forms, aliases = self._catalogue.forms[term], self._catalogue.aliases.get(term)
         text = self._random.choice(forms[1:] or forms)
         changes = self._random.choice((0, 0, 1, 1, 1, 1, 2, 2, 2, 3))
-        if aliases and self._material.happens(0.4):
+        if aliases and self._lists.happens(0.4):
             text, changes = self._random.choice(aliases), changes // 2
         elif len(text) < 4:
             changes = min(changes, 1)
@@ -75,7 +75,7 @@ class Paraphraser:
         token = self._random.choice(tokens)
         word = self.narrower(kinds[token.word], token.word)
         if kinds[token.word] == "site":
-            word += self._material.pick("position", 0.35)
+            word += self._lists.pick("position", 0.35)
         return self._swap(text, token, word)
 
     def _stray(self) -> str:
@@ -83,7 +83,7 @@ class Paraphraser:
         name = self._catalogue.forms[self._catalogue.draw()][-1]
         if " " in name:
             return name.split()[0] + " "
-        marks = [name.find(mark, 1, 6) + 1 for mark in self._material.words("qualifier_end")]
+        marks = [name.find(mark, 1, 6) + 1 for mark in self._lists.words("qualifier_end")]
         return name[: max(marks, default=0) or self._random.choice((2, 2, 3))]
 
     def _qualify(self, text: str) -> str:
@@ -97,7 +97,7 @@ class Paraphraser:
 
     def _interrupt(self, text: str) -> str:
         at = self._joint(text)
-        return text[:at] + (self._material.pick("inside", 0.7) or self._stray()) + text[at:]
+        return text[:at] + (self._lists.pick("inside", 0.7) or self._stray()) + text[at:]
 
     def _reorder(self, text: str) -> str:
         at = self._joint(text)
@@ -110,7 +110,7 @@ class Paraphraser:
     def _shorten(self, text: str) -> str:
         if len(text) < 4:
             return text
-        slight = [at for at, char in enumerate(text) if char in self._material.words("slight")]
+        slight = [at for at, char in enumerate(text) if char in self._lists.words("slight")]
         at = self._random.choice(slight or range(len(text)))
         return text[:at] + text[at + 1 :]
 
@@ -126,11 +126,11 @@ class Paraphraser:
 
     def _replace_end(self, text: str) -> str:
         """Say the last word with one that no table links to it."""
-        ending = self._material.pick("ending")
+        ending = self._lists.pick("ending")
         return text[: -self._random.choice((1, 2))] + ending if len(text) > 4 and ending else text
 
 
-def _narrower(hierarchy: Hierarchy) -> dict[str, list[str]]:
+def _narrower(hierarchy: Taxonomy) -> dict[str, list[str]]:
     """For each word, its other spellings and the words up to two steps below it."""
     found: dict[str, list[str]] = {}
     for word in hierarchy.standard:

@@ -15,7 +15,7 @@ _FAMILIAR, _COMMON, _PLAIN, _UNLIKELY, _HEADING = 25, 6, 4, 0.1, 0.3
 _SHORT = 5
 
 
-class Material:
+class WordLists:
     """The word lists of `synthesis.tsv`, drawn from with one seeded generator."""
 
     def __init__(self, knowledge: Knowledge, seed: int) -> None:
@@ -28,21 +28,21 @@ class Material:
         """All the words for a purpose."""
         return self._words.get(purpose, [])
 
-    def pick(self, purpose: str, chance: float = 1) -> str:
-        """One word for a purpose, with the given chance; else nothing."""
+    def pick(self, purpose: str, probability: float = 1) -> str:
+        """One word for a purpose, with the given probability; else nothing."""
         words = self.words(purpose)
-        return self.random.choice(words) if words and self.happens(chance) else ""
+        return self.random.choice(words) if words and self.happens(probability) else ""
 
-    def happens(self, chance: float) -> bool:
-        """True with the given chance."""
-        return self.random.random() < chance
+    def happens(self, probability: float) -> bool:
+        """True with the given probability."""
+        return self.random.random() < probability
 
 
 class Catalogue:
     """The terms' spellings and weights."""
 
     def __init__(
-        self, termbase: Termbase, knowledge: Knowledge, vocabulary: Vocabulary, material: Material
+        self, termbase: Termbase, knowledge: Knowledge, vocabulary: Vocabulary, lists: WordLists
     ) -> None:
         self.forms = [name_forms(name, knowledge) for name in termbase.names]
         self.terms: dict[str, int] = {}
@@ -62,16 +62,14 @@ class Catalogue:
                 self.aliases.setdefault(known[0], []).extend(others)
                 self.terms.update(dict.fromkeys(others, known[0]))
 
-        self._vocabulary, self._material = vocabulary, material
-        self._common = {self.terms.get(name) for name in material.words("common")}
+        self._vocabulary, self._lists = vocabulary, lists
+        self._common = {self.terms.get(name) for name in lists.words("common")}
         weights = (self._weight(term, codes) for term, codes in enumerate(termbase.codes))
         self._cumulative = list(accumulate(weights))
 
     def draw(self) -> int:
         """A term, about as often as doctors might mean it."""
-        return self._material.random.choices(range(len(self.forms)), cum_weights=self._cumulative)[
-            0
-        ]
+        return self._lists.random.choices(range(len(self.forms)), cum_weights=self._cumulative)[0]
 
     def _weight(self, term: int, codes: list[str]) -> float:
         name, code = self.forms[term][0], max(codes, key=len, default="")
@@ -82,9 +80,9 @@ class Catalogue:
             weight *= _FAMILIAR
         elif sum(len(token.word) for token in self._vocabulary.tokens(name)) == len(name):
             weight *= _PLAIN
-        if any(word in name for word in self._material.words("unlikely")):
+        if any(word in name for word in self._lists.words("unlikely")):
             weight *= _UNLIKELY
-        if code.lower().startswith(tuple(self._material.words("unlikely_codes"))):
+        if code.lower().startswith(tuple(self._lists.words("unlikely_codes"))):
             weight *= _UNLIKELY
         if is_morphology(code) or (is_icd_10(code) and len(code) <= len("A00.0")):
             weight *= _HEADING

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
-from rrnorm_core.training.synthetic.catalogue import Catalogue, Material
-from rrnorm_core.training.synthetic.paraphrase import Paraphraser
+from rrnorm_core.domains.zh.synthetic.catalogue import Catalogue, WordLists
+from rrnorm_core.domains.zh.synthetic.paraphrase import Paraphraser
 
 _CONVENTIONS = ("alias", "pattern", "tumour", "morphology", "metastasis", "operation")
 
@@ -16,21 +16,21 @@ class Piece(NamedTuple):
     terms: list[int]
 
 
-class Scenes:
+class Templates:
     """Writes the text first, and labels it by the lexicon's rules, less some that coders omit."""
 
     def __init__(
-        self, catalogue: Catalogue, lexicon: Lexicon, paraphraser: Paraphraser, material: Material
+        self, catalogue: Catalogue, lexicon: Lexicon, paraphraser: Paraphraser, lists: WordLists
     ) -> None:
         self._catalogue, self._lexicon = catalogue, lexicon
-        self._paraphraser, self._material = paraphraser, material
+        self._paraphraser, self._lists = paraphraser, lists
         vocabulary = lexicon.vocabulary
         self._sites = list(vocabulary.sites.standard)
         self._tumours = [word for word, t in vocabulary.tumours.items() if not t.metastasis]
 
     def tumour(self) -> Piece:
         """A malignancy, with its stage, treatment and spread."""
-        pick, happens = self._material.pick, self._material.happens
+        pick, happens = self._lists.pick, self._lists.happens
         text = self._site("tumour_site") + pick("tumour_grade", 0.3) + self._tumour("malignancy")
         text += pick("tumour_stage", 0.25) + pick("operation", 0.2) + pick("tumour_care", 0.3)
         if happens(0.2):
@@ -41,14 +41,14 @@ class Scenes:
 
     def growth(self) -> Piece:
         """A benign tumour."""
-        pick = self._material.pick
+        pick = self._lists.pick
         text = self._site("growth_site") + pick("inside", 0.25) + self._tumour("growth")
         return self._labelled(text + pick("operation", 0.08), _CONVENTIONS)
 
     def lesion(self) -> Piece:
         """An injury or other lesion at one or two sites, for which the table may have no term."""
-        pick, happens = self._material.pick, self._material.happens
-        kind = self._material.random.choice(("injury", "injury", "fracture", "lesion", "lesion"))
+        pick, happens = self._lists.pick, self._lists.happens
+        kind = self._lists.random.choice(("injury", "injury", "fracture", "lesion", "lesion"))
         sites = [self._site(f"{kind}_site") for _ in range(1 + happens(0.15))]
         text = pick("site_joiner", 0.6).join(sites) + pick("inside", 0.2) + pick(kind)
         return self._labelled(text + pick("operation", 0.08), (*_CONVENTIONS, "site", "broader"))
@@ -60,7 +60,7 @@ class Scenes:
         sites = [
             token for token in vocabulary.tokens(name) if vocabulary.kinds[token.word] == "site"
         ]
-        site = self._material.pick("lesion_site")
+        site = self._lists.pick("lesion_site")
         if not sites or not site or vocabulary.sites.within(site, sites[0].word):
             return Piece("", [])
         text = name[: sites[0].start] + site + name[sites[0].end :]
@@ -70,32 +70,32 @@ class Scenes:
 
     def circumstance(self) -> Piece:
         """A pregnancy, a grade or an operation."""
-        pick = self._material.pick
-        if self._material.happens(0.3):
+        pick = self._lists.pick
+        if self._lists.happens(0.3):
             return self._labelled(self._site("tumour_site") + pick("operation"), _CONVENTIONS)
-        text = pick("circumstance").replace("{}", str(self._material.random.randint(5, 41)))
+        text = pick("circumstance").replace("{}", str(self._lists.random.randint(5, 41)))
         return self._labelled(text, _CONVENTIONS)
 
     def _site(self, purpose: str) -> str:
-        material = self._material
-        site = material.pick(purpose)
-        if self._sites and material.happens(0.06):
-            site = material.random.choice(self._sites)
-        elif material.happens(0.35):
+        lists = self._lists
+        site = lists.pick(purpose)
+        if self._sites and lists.happens(0.06):
+            site = lists.random.choice(self._sites)
+        elif lists.happens(0.35):
             site = self._paraphraser.narrower("site", site)
-        return material.pick("side", 0.35) + site + material.pick("position", 0.1)
+        return lists.pick("side", 0.35) + site + lists.pick("position", 0.1)
 
     def _tumour(self, purpose: str) -> str:
-        if self._tumours and self._material.happens(0.2):
-            return self._material.random.choice(self._tumours)
-        return self._material.pick(purpose)
+        if self._tumours and self._lists.happens(0.2):
+            return self._lists.random.choice(self._tumours)
+        return self._lists.pick(purpose)
 
     def _labelled(self, text: str, rules: tuple[str, ...]) -> Piece:
         kept = [
             rewrite.text
             for rewrite in self._lexicon.rewrite(text)
-            if rewrite.rule in rules
-            and self._material.happens(0.6 if rewrite.rule == "broader" else 0.9)
+            if rewrite.source in rules
+            and self._lists.happens(0.6 if rewrite.source == "broader" else 0.9)
         ]
         terms = self._catalogue.terms
         return Piece(text, [terms[name] for name in kept if name in terms])

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rrnorm_core.domains.zh.synthetic.synthesis import synthesise
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Termbase
-from rrnorm_core.training.synthetic.synthesis import synthesise
 
 KNOWLEDGE = Knowledge.shipped()
 

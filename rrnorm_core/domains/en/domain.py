@@ -1,0 +1,52 @@
+"""The English domain."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rrnorm_core.domains import icd
+from rrnorm_core.domains.en.lexicon import PhraseLexicon
+from rrnorm_core.domains.en.reader import PhraseReader
+from rrnorm_core.domains.en.synthesis import synthesise_phrases
+from rrnorm_core.domains.protocol import Domain, Nearest
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.words import Words
+from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.text.ngrams import Grams
+
+
+class English(Domain):
+    """Single phrases such as "Wilson disease", read by words, with the document around them."""
+
+    name, unit = "en", "word"
+    one_phrase = reads_context = True
+    grade = None
+    # Words recur far less than characters do, so the rankers would sooner learn them by heart.
+    ngram_weight, dropout, leaves = 0.2, 0.85, 10
+    ngrams = staticmethod(Grams.of_words)
+    code_features = staticmethod(icd.code_features)
+    synthesise = staticmethod(synthesise_phrases)
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge, self._words = knowledge, Words(knowledge)
+
+    @staticmethod
+    def suits(termbase: Termbase) -> bool:
+        return True
+
+    def load_reader(self, termbase: Termbase, folder: Path) -> PhraseReader:
+        return PhraseReader(termbase, self._knowledge)
+
+    build_reader = load_reader
+
+    def forms(self, termbase: Termbase) -> list[list[str]]:
+        forms: list[dict[frozenset[str], str]] = [{} for _ in termbase.names]
+        for name, term in termbase.synonyms():
+            key = self.form(name) or "\0"
+            forms[term].setdefault(frozenset(key.split()), key)  # One for all orders of its words.
+        return [list(own.values()) for own in forms]
+
+    def form(self, text: str) -> str:
+        return self._words.key(text)
+
+    def lexicon(self, forms: Sequence[str], nearest: Nearest) -> PhraseLexicon:
+        return PhraseLexicon(self._knowledge, nearest)

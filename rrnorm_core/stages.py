@@ -1,0 +1,91 @@
+"""The pipeline's stages, as a bundle stores them."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from rrnorm_core.baselines.matchers import TrainedMatchers
+from rrnorm_core.bundle import Manifest, read_manifest
+from rrnorm_core.coding.coder import Coder
+from rrnorm_core.config import BundleSettings
+from rrnorm_core.decompose.mentions import Decomposer
+from rrnorm_core.decompose.recogniser import Recogniser
+from rrnorm_core.domains.registry import open_domain
+from rrnorm_core.errors import require_extra
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.cascade import Cascade
+from rrnorm_core.match.store import LevelStore
+from rrnorm_core.rank.calibration import Calibration
+from rrnorm_core.rank.choice import Chooser
+from rrnorm_core.rank.ranker import Ranker
+from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.termbase.insurance import Insurance
+from rrnorm_core.termbase.termbase import Termbase
+
+if TYPE_CHECKING:
+    from rrnorm_core.neural.stage import NeuralStage
+
+
+class Stages:
+    """Loads each stage from a bundle's folder. `Normalizer` runs them."""
+
+    def __init__(
+        self, folder: Path, manifest: Manifest, device: str | None, threads: int | None
+    ) -> None:
+        settings = manifest.settings
+        if settings.profile == "full" or any(level.trained for level in settings.own_levels):
+            require_extra("neural")
+        self.manifest, self.bundle_id, self.edition = manifest, manifest.bundle_id, manifest.edition
+        self.threads = threads or 0
+        self.knowledge = Knowledge([folder / "knowledge"])
+        self.termbase = Termbase.load(folder / "termbase.json")
+        self.domain = open_domain(settings.domain, settings.unit, self.knowledge)
+        self.reads_context = self.domain.reads_context or settings.levels_read_context
+        self.reader = self.domain.load_reader(self.termbase, folder / "levels")
+        store = LevelStore(folder / "cascade", self.knowledge)
+        self.cascade = Cascade(settings, self.reader, store, TrainedMatchers(store, device))
+        self.recogniser = Recogniser.load(folder / "recogniser", self.knowledge)
+        self.ranker = Ranker.load(folder / "ranker", domain=self.domain)
+        self.neural: NeuralStage | None = None
+        if settings.profile == "full":
+            from rrnorm_core.neural import stage
+
+            index = self.ranker.index
+            self.neural = stage.NeuralStage.load(folder / "neural", index, device, threads)
+        self.calibration = Calibration.load(folder / "calibration")
+        insurance = folder / "insurance.json"
+        self.coder = Coder(
+            self.termbase, self.knowledge, Insurance.load(insurance) if insurance.exists() else None
+        )
+
+    @classmethod
+    def load(
+        cls, path: str | Path, *, device: str | None = None, threads: int | None = None
+    ) -> Self:
+        """Open a bundle, after checking that it is whole.
+
+        A `full` bundle runs on `device`, such as "cuda:1" or "cpu"; by default, on a GPU if there
+        is one. `threads` limits the cores used.
+        """
+        return cls(Path(path), read_manifest(path), device, threads)
+
+    @cached_property
+    def decomposer(self) -> Decomposer:
+        """Made on first use: texts that the sure levels settle do not need it."""
+        return decomposer_for(self.ranker.index, self.recogniser, self.manifest.settings)
+
+    @property
+    def chooser(self) -> Chooser:
+        """The last stage, which turns readings and candidates into results."""
+        words = self.recogniser.dictionary
+        return Chooser(self.termbase, self.coder, self.calibration, self.ranker, words)
+
+
+def decomposer_for(
+    index: TermIndex, recogniser: Recogniser, settings: BundleSettings
+) -> Decomposer:
+    """The decomposer that writes queries for an index, in training and afterwards."""
+    lexicon, grade = index.domain.lexicon(index.forms, index.similarity), index.domain.grade
+    return Decomposer(
+        recogniser, lexicon, index.similarity, grade, settings.atoms, settings.fact_threshold
+    )
