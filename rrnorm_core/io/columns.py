@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+LEVELS = "/"
+"""Parts the two rows of a header: 出院诊断/名称. A column is known by both, or by the lower."""
+_LONGEST_HEADER = 200
+
 
 @dataclass(frozen=True)
 class Column:
@@ -30,16 +34,20 @@ class Column:
     @property
     def position(self) -> int | None:
         """The index that the user gave in place of a header."""
-        return int(self.chosen) - 1 if self.chosen and self.chosen.isdecimal() else None
+        return (
+            int(self.chosen) - 1 if self.chosen and re.fullmatch(r"\d{1,9}", self.chosen) else None
+        )
 
     def matches(self, cells: Sequence[Any]) -> list[int]:
         """The cells of a header row that fit best."""
         if self.chosen in cells and self.chosen:
             return [index for index, cell in enumerate(cells) if cell == self.chosen]
         by_header = self.chosen and self.position is None
-        keys = [_key(cell) if isinstance(cell, str) else "" for cell in cells]
+        headers = [cell[:_LONGEST_HEADER] if isinstance(cell, str) else "" for cell in cells]
+        keys = [{_key(each), _key(each.rpartition(LEVELS)[2])} - {""} for each in headers]
         for pattern in [re.escape(_key(self.chosen or ""))] if by_header else self.headers:
-            if found := [i for i, key in enumerate(keys) if key and re.fullmatch(pattern, key)]:
+            fits = re.compile(pattern).fullmatch
+            if found := [index for index, key in enumerate(keys) if any(map(fits, key))]:
                 return found
         return []
 
@@ -75,7 +83,7 @@ CODE = Column(
     "code",
     (
         f"code|(主要|疾病|诊断|疾病诊断|手术|手术操作|icd(10|9)?)?{_CODE}{_NOTE}",
-        f"(?!附加|星号|形态学).{{0,14}}({_CODE}|code){_NOTE}|icd[0-9cm]*|cui|(concept|disease)id",
+        f"(?!.*(附加|星号|形态学|是否)|is(valid|a)|valid).{{0,14}}({_CODE}|code){_NOTE}|icd[0-9cm]*|cui|(concept|disease)id",
     ),
 )
 EXTRA_CODE = Column("extra-code", (f"(附加|星号){_CODE}|(additional|asterisk)code",))
@@ -87,3 +95,15 @@ NAME = Column(
     ),
 )
 ALIAS = Column("alias", ("alias(es)?|synonyms?|别名|別名|同义词|俗称|简称",))
+VALID = Column(
+    "valid",
+    (
+        "(is)?(valid|billable|reportable|terminal|leaf)(code|node|flag)?",
+        "(是否)?为?(有效|可用|可报告|可上报|末级|叶子?)(节点|编码|代码|码)?(标志|标识)?",
+    ),
+)
+HEADING = Column("heading", ("(is)?head(er|ing)(flag)?|是否为?(标题|类目)行?|标题(行|标志|标识)",))
+ASTERISK = Column(
+    "asterisk",
+    ("(dagger|is)?asterisk(flag)?|isasteriskcode|是否为?星号(编?码)?|(剑号?)?星号(标志|标识)?",),
+)

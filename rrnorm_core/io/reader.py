@@ -1,13 +1,18 @@
 """The one reader for termbases, labels, input and review sheets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.io.columns import CONTEXT, TEXT, Column
-from rrnorm_core.io.formats import HEAD_ROWS, Grid, Row, read_grids
+from rrnorm_core.io.formats import read_grids
+from rrnorm_core.io.grid import HEAD_ROWS, Grid, Row, filled
+from rrnorm_core.io.headers import header_row, is_header, with_one_header_row
+
+BATCH_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,8 @@ class Table:
     positions: list[int]
     """Each column's index in the file."""
     header: list[str] | None
+    continued: frozenset[tuple[int, int]] = frozenset()
+    """The line and position of each cell that is merged with the one above."""
 
     def find(self, column: Column) -> int | None:
         """The index of a column, if it is there. Stops if the choice is wrong or ambiguous."""
@@ -65,11 +72,6 @@ class Table:
         """Each row by column name."""
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
-    def without_blank_rows(self) -> "Table":
-        """The rows that hold something."""
-        kept = [index for index, row in enumerate(self.rows) if _filled(row)]
-        return replace(self, rows=[self.rows[i] for i in kept], lines=[self.lines[i] for i in kept])
-
 
 @dataclass(frozen=True)
 class Input:
@@ -81,12 +83,91 @@ class Input:
     text_index: int
 
 
+class TableFile:
+    """A table that is read a batch at a time, as often as needed.
+
+    Opening it goes through the whole file once, so that a fault anywhere stops the work before it
+    begins. CSV, text, JSON Lines and Parquet are never held in memory.
+    """
+
+    def __init__(self, path: Path, grid: Grid, required: Sequence[Column], blanks: bool) -> None:
+        at = header_row(grid, required)
+        header = grid.keys if at is None else [str(cell or "").strip() for cell in grid.head[at]]
+        self._grid, self._start = grid, 0 if at is None else at + 1
+        names, used, self._end = header or [], set(), self._start
+        unknown = {index for index, name in enumerate(names) if not name}
+        for number, (line, row) in enumerate(islice(grid.scan(), self._start, None), self._start):
+            self._end = number + 1 if row else self._end
+            if unknown or len(row) > len(names):
+                beyond = range(len(names), len(row))
+                used |= {i for i in (*unknown, *beyond) if i not in used and filled(row[i : i + 1])}
+                if grid.delimited and header and filled(row[len(names) :]):
+                    raise RrnormError(
+                        f"{path}: line {line} has {len(row)} cells but the header has "
+                        f"{len(names)}. Put quotes around a cell that holds the delimiter."
+                    )
+        positions = sorted(used | set(range(len(names))) - unknown)
+        names = [names[i] if i < len(names) else "" for i in positions]
+        columns: list[str] = []
+        for position, name in zip(positions, names, strict=True):
+            columns.append(unused_name(name or f"column_{position + 1}", columns))
+        self.layout = Table(
+            path, columns, [], [], positions, names if header else None, grid.continued
+        )
+        """The columns, with no rows."""
+        self._keeps_blanks = blanks and bool(grid.keys or _only_texts(self.layout))
+
+    def batches(self, size: int | None) -> Iterator[Table]:
+        """The rows in order, in at least one table; in just one if `size` is None."""
+        positions = self.layout.positions
+        whole = len(positions) if positions == list(range(len(positions))) else -1
+        rows = (
+            (line, row if len(row) == whole else [(row[i : i + 1] or [None])[0] for i in positions])
+            for line, row in islice(self._grid.scan(), self._start, self._end)
+            if self._keeps_blanks or filled(row)
+        )
+        batch = list(islice(rows, size))
+        while True:
+            yield replace(self.layout, rows=[r for _, r in batch], lines=[n for n, _ in batch])
+            if not (batch := list(islice(rows, size))):
+                return
+
+
+class InputFile:
+    """The input of `rrnorm normalize`: every row in order, null and blank texts too.
+
+    >>> for batch in InputFile("diagnoses.csv").batches():
+    ...     results = normalizer.normalize(batch.texts, contexts=batch.contexts)
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        text_column: str | None = None,
+        context_column: str | None = None,
+        *,
+        sheet: str | None = None,
+    ) -> None:
+        path, text = Path(path), TEXT.named(text_column)
+        self.table = TableFile(path, _grid(path, [text], sheet), [text], blanks=True)
+        if not self.table.layout.columns:
+            self.table.layout = replace(self.table.layout, columns=["text"], positions=[0])
+        head = next(self.table.batches(HEAD_ROWS))
+        self._text = 0 if _is_plain_list(head) and not text_column else head.require(text)
+        self._context = head.find(CONTEXT.named(context_column))
+
+    def batches(self, size: int | None = BATCH_ROWS) -> Iterator[Input]:
+        """At least one batch. Each call starts again from the first row."""
+        for table in self.table.batches(size):
+            for row, line in zip(table.rows, table.lines, strict=True):
+                if isinstance(row[self._text], list | dict | bytes):
+                    raise RrnormError(f"{table.path}: the text in row {line} is not a string.")
+            contexts = None if self._context is None else table.strings(self._context)
+            yield Input(table.strings(self._text), contexts, table, self._text)
+
+
 def read_table(
-    path: str | Path,
-    required: Sequence[Column] = (),
-    *,
-    sheet: str | None = None,
-    keep_blank_rows: bool = False,
+    path: str | Path, required: Sequence[Column] = (), *, sheet: str | None = None
 ) -> Table:
     """Read xlsx, CSV, TSV, text, JSON, JSON Lines or Parquet.
 
@@ -96,22 +177,8 @@ def read_table(
         table = read_table("codes.xlsx", [CODE, NAME])
         codes = table.strings(table.require(CODE))
     """
-    path = Path(path)
-    grids = read_grids(path, lambda row: _is_header(row, required), single=len(required) == 1)
-    grid = _choose_sheet(path, grids, required, sheet)
-    at = _header_row(grid, required)
-    header = grid.keys if at is None else [str(cell or "").strip() for cell in grid.rows[at]]
-    start = 0 if at is None else at + 1
-    rows, lines = grid.rows[start:], grid.lines[start:]
-    while rows and not rows[-1]:
-        rows.pop()
-        lines.pop()
-    if grid.delimited and header:
-        _check_widths(path, rows, lines, len(header))
-    table = _shape(path, header, rows, lines)
-    if keep_blank_rows and (grid.keys or _only_texts(table)):
-        return table
-    return table.without_blank_rows()
+    grid = _grid(Path(path), required, sheet).loaded()
+    return next(TableFile(Path(path), grid, required, blanks=False).batches(None))
 
 
 def read_texts(
@@ -121,18 +188,8 @@ def read_texts(
     *,
     sheet: str | None = None,
 ) -> Input:
-    """Read the input of `rrnorm normalize`: every row in order, null and blank texts too."""
-    text = TEXT.named(text_column)
-    table = read_table(path, [text], sheet=sheet, keep_blank_rows=True)
-    if not table.columns:
-        table = replace(table, columns=["text"], positions=[0], rows=[[None] for _ in table.rows])
-    index = 0 if _is_plain_list(table) and not text_column else table.require(text)
-    for row, line in zip(table.rows, table.lines, strict=True):
-        if isinstance(row[index], list | dict | bytes):
-            raise RrnormError(f"{path}: the text in row {line} is not a string.")
-    context = table.find(CONTEXT.named(context_column))
-    contexts = None if context is None else table.strings(context)
-    return Input(table.strings(index), contexts, table, index)
+    """The whole of an `InputFile`."""
+    return next(InputFile(path, text_column, context_column, sheet=sheet).batches(None))
 
 
 def _is_plain_list(table: Table) -> bool:
@@ -149,79 +206,25 @@ def _only_texts(table: Table) -> bool:
     return len(table.columns) - len(CONTEXT.matches(table.columns)) <= 1
 
 
-def _filled(row: Row) -> int:
-    return sum(
-        cell is not None and (not isinstance(cell, str) or bool(cell.strip())) for cell in row
-    )
-
-
-def _is_header(row: Row, required: Sequence[Column]) -> bool:
-    found = [column.matches(row) for column in required]
-    if any(column.position is not None for column in required):
-        return any(found)
-    return bool(found) and all(found) and len({i for each in found for i in each}) >= len(found)
-
-
-def _header_row(grid: Grid, required: Sequence[Column]) -> int | None:
-    if grid.keys is not None:
-        return None
-    widths = [_filled(row) for row in grid.rows[:HEAD_ROWS]]
-    if not required:
-        return widths.index(max(widths)) if any(widths) else None
-    found = [at for at in range(len(widths)) if _is_header(grid.rows[at], required)]
-    if not found:
-        return None
-    if max(widths) == 1:
-        # In a lone column a late "header" is a text, unless a blank row parts it from a title.
-        at = found[0]
-        return at if sum(widths[:at]) <= 1 or (at <= 5 and not widths[at - 1]) else None
-    # A title such as 出院诊断 can read like a header, but it stands alone in its row.
-    wide = [at for at in found if widths[at] > 1]
-    below = [width for width in widths[found[0] + 1 :] if width]
-    return wide[0] if wide else found[0] if below[:1] in ([], [1]) else None
-
-
-def _choose_sheet(
-    path: Path, grids: list[Grid], required: Sequence[Column], sheet: str | None
-) -> Grid:
+def _grid(path: Path, required: Sequence[Column], sheet: str | None) -> Grid:
+    """The sheet that was named, or else the one that has the columns."""
+    grids = read_grids(path, lambda row: is_header(row, required), single=len(required) == 1)
+    grids = [with_one_header_row(grid, required) for grid in grids]
     if sheet is not None and grids and grids[0].sheet:
         if named := [grid for grid in grids if grid.sheet == sheet]:
             return named[0]
         names = ", ".join(grid.sheet for grid in grids)
         raise RrnormError(f"{path} has no sheet {sheet!r}. Its sheets are {names}.")
     least = max(len(required), 1)
-    used = [g for g in grids if any(_filled(row) >= least for row in g.rows[:HEAD_ROWS])]
-    fitting = [grid for grid in used if _header_row(grid, required) is not None] or used
+    used = [g for g in grids if any(filled(row) >= least for row in g.head)]
+    fitting = [grid for grid in used if header_row(grid, required) is not None] or used
     if len(fitting) > 1 and required:
         names = ", ".join(grid.sheet for grid in fitting)
         raise RrnormError(
             f"{path} has several sheets that fit ({names}). Choose one with --sheet "
             "(for a build's labels, --labels-sheet)."
         )
-    return (fitting or grids or [Grid([], [])])[0]
-
-
-def _check_widths(path: Path, rows: list[Row], lines: list[int], width: int) -> None:
-    for row, line in zip(rows, lines, strict=True):
-        if len(row) > width and _filled(row[width:]):
-            raise RrnormError(
-                f"{path}: line {line} has {len(row)} cells but the header has {width}. "
-                "Put quotes around a cell that holds the delimiter."
-            )
-
-
-def _shape(path: Path, header: list[str] | None, rows: list[Row], lines: list[int]) -> Table:
-    """Pad the rows to one width, and drop the columns with neither header nor content."""
-    width = max(map(len, [header or [], *rows]))
-    names = [*(header or []), *[""] * width][:width]
-    rows = [row if len(row) == width else row + [None] * (width - len(row)) for row in rows]
-    used = [i for i in range(width) if names[i] or any(_filled([row[i]]) for row in rows)]
-    if len(used) < width:
-        rows = [[row[i] for i in used] for row in rows]
-    columns: list[str] = []
-    for i in used:
-        columns.append(unused_name(names[i] or f"column_{i + 1}", columns))
-    return Table(path, columns, rows, lines, used, [names[i] for i in used] if header else None)
+    return (fitting or grids or [Grid.of([])])[0]
 
 
 def unused_name(name: str, taken: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.io.columns import Column
-from rrnorm_core.io.formats import HEAD_ROWS, read_grids
+from rrnorm_core.io.formats import read_grids
 from rrnorm_core.io.reader import read_table
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.results import Alternative, Result
@@ -85,9 +85,7 @@ def _rows(path: Path) -> Iterator[_Row]:
     names = [
         grid.sheet
         for grid in grids
-        if any(
-            _COLUMNS["record"].matches(row) or _has_entries(row) for row in grid.rows[:HEAD_ROWS]
-        )
+        if any(_COLUMNS["record"].matches(row) or _has_entries(row) for row in grid.head)
     ]
     if not names:
         raise RrnormError(f"{path} is not a review sheet. Make one with `rrnorm review export`.")

@@ -1,12 +1,22 @@
 """`rrnorm normalize`."""
 
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from rrnorm_core.results import Suspected
+from rrnorm_core.results import Result, Suspected
 from rrnorm_jobs.cli.options import FILE, PATH, bundle_option, column_option, sheet_option
 
+if TYPE_CHECKING:
+    from rrnorm_core import Normalizer
+    from rrnorm_core.io.reader import Input
+    from rrnorm_core.io.writer import Coded
+
+_REMEMBERED = 20_000
 _FIELDS = ("code", "term", "assertion", "status", "confidence", "reason")
 
 
@@ -41,22 +51,20 @@ def normalize(
     if output and source and output.exists() and output.samefile(source):
         raise click.UsageError("--output would overwrite --input.")
     from rrnorm_core import Normalizer
-    from rrnorm_core.io.reader import Input, Table, read_texts
-    from rrnorm_core.io.writer import check_output, write_results
+    from rrnorm_core.io.reader import Input, InputFile, Table
+    from rrnorm_core.io.writer import check_output, write_batches
 
     if output:
         check_output(output)
     if source:
-        rows = read_texts(source, text_column, context_column, sheet=sheet)
+        batches = InputFile(source, text_column, context_column, sheet=sheet).batches()
     else:
         lines = list(range(1, len(texts) + 1))
         table = Table(Path(), ["text"], [[text] for text in texts], lines, [0], ["text"])
-        rows = Input(list(texts), None, table, 0)
-    normalizer = Normalizer.load(bundle)
-    results = normalizer.normalize(rows.texts, contexts=rows.contexts, suspected=suspected)
+        batches = iter([Input(list(texts), None, table, 0)])
+    coded = _coded(Normalizer.load(bundle), batches, suspected)
     if output:
-        write_results(output, rows, results)
-        click.echo(f"Wrote {len(results):,} rows to {output}.", err=True)
+        click.echo(f"Wrote {write_batches(output, coded):,} rows to {output}.", err=True)
         return
     from rrnorm_jobs.cli.tables import print_table
 
@@ -64,7 +72,28 @@ def normalize(
         ("text", "evidence", *_FIELDS),
         (
             ("" if n else text, (text or "")[r.start : r.end], *(getattr(r, f) for f in _FIELDS))
-            for text, found in zip(rows.texts, results, strict=True)
+            for batch, results in coded
+            for text, found in zip(batch.texts, results, strict=True)
             for n, r in enumerate(found)
         ),
     )
+
+
+def _coded(
+    normalizer: "Normalizer", batches: Iterable["Input"], suspected: Suspected
+) -> Iterator["Coded"]:
+    """Each batch with its results. A text that was met lately is not coded again."""
+    recent: OrderedDict[tuple[str | None, str | None], list[Result]] = OrderedDict()
+    for batch in batches:
+        keys = list(zip(batch.texts, batch.contexts or repeat(None), strict=False))
+        for key in keys:
+            if key in recent:
+                recent.move_to_end(key)
+        new = [key for key in dict.fromkeys(keys) if key not in recent]
+        while len(recent) + len(new) > max(_REMEMBERED, len(keys)):
+            recent.popitem(last=False)
+        found = normalizer.normalize(
+            [text for text, _ in new], contexts=[context for _, context in new], suspected=suspected
+        )
+        recent.update(zip(new, found, strict=True))
+        yield batch, [recent[key] for key in keys]
