@@ -61,8 +61,8 @@ class LlmServer(ThreadingHTTPServer):
 
     `answers` maps a text to its `label_result` list or to a whole JSON object.
     `faults` is a list, one for each request in turn, or a function of the request's number and
-    text. A fault is None, a key of ERRORS or REWRITES, "stall", "drip", "drop", "html", or a
-    tuple of status, message and headers.
+    text. A fault is None, a key of ERRORS or REWRITES, "stall", "drip", "drop", "html", a
+    tuple of status, message and headers, or a dict that is the whole response.
     """
 
     request_queue_size = 512
@@ -142,6 +142,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._hang_up(fault)
         elif fault == "html":
             self._send(200, "<html>Sign in</html>")
+        elif isinstance(fault, dict):
+            self._send(200, json.dumps(fault))
         elif isinstance(fault, tuple) or fault in ERRORS:
             self._refuse(fault, request)
         else:

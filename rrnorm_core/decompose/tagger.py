@@ -1,5 +1,6 @@
 """A linear character tagger that learns components from an LLM's answers."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
@@ -97,7 +98,9 @@ class Tagger:
     def save(self, path: Path) -> None:
         """Write as `.npz`, leaving out the rows that training never touched."""
         rows = np.flatnonzero(self._weights.any(axis=1))
-        np.savez(path, format=_FORMAT, rows=rows.astype(np.int32), weights=self._weights[rows])
+        content = io.BytesIO()  # A Databricks volume refuses the seeks that writing a zip takes.
+        np.savez(content, format=_FORMAT, rows=rows.astype(np.int32), weights=self._weights[rows])
+        path.write_bytes(content.getvalue())
 
     @classmethod
     def load(cls, path: Path) -> "Tagger":

@@ -23,7 +23,13 @@ _NO_CREDIT = re.compile(r"arrearage|insufficient.balance|billing_hard_limit|余�
 _FILTERED = re.compile(r"data_?inspection_?failed|content.(?:filter|policy|exists risk)|moderation")
 _TOO_LONG = re.compile(r"context.(?:length|size|window)|too long")
 _BAD_KEY = re.compile(r"invalid.api.key|api.key.not.valid|incorrect api key")
-_BAD_MODEL = re.compile(r"model.not.(?:found|exist)|invalid.model")
+_BAD_MODEL = re.compile(
+    r"model.not.(?:found|exist)|(?:invalid|unknown|no such).model|supported (?:api )?model names"
+    r"|model \S+ (?:does not exist|not found)|模型不存在"
+)
+_SPENT = re.compile("quota|free.?tier|credit|balance|额度")
+_MOST_TOKENS = 2_000_000
+"""More than any one exchange takes: such a count is the server's mistake."""
 _OPTIONAL_FIELDS = {
     "response_format": r"response_format|json_object|json mode",
     "max_tokens": "max_tokens",
@@ -48,8 +54,19 @@ class Outcome:
     """The server refused a field, and the next request will differ."""
 
 
+class _Part(BaseModel):
+    type: str = "text"
+    text: Any = None
+
+
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
+
+    @property
+    def text(self) -> str:
+        if not isinstance(self.content, list):
+            return self.content or ""
+        return "".join(str(p.text or "") for p in self.content if p.type in ("text", "output_text"))
 
 
 class _Choice(BaseModel):
@@ -57,15 +74,19 @@ class _Choice(BaseModel):
     finish_reason: str | None = None
 
 
-class _Usage(BaseModel):
-    prompt_tokens: int | None = Field(default=None, ge=0)
-    completion_tokens: int | None = Field(default=None, ge=0)
-    total_tokens: int | None = Field(default=None, ge=0)
-
-
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    usage: Any = None
+
+    @property
+    def tokens(self) -> int | None:
+        """What the server charged, if it gave a count that can be believed."""
+        usage = self.usage if isinstance(self.usage, dict) else {}
+        total, *parts = (
+            count if isinstance(count, int | float) and 0 < count < _MOST_TOKENS else 0
+            for count in map(usage.get, ("total_tokens", "prompt_tokens", "completion_tokens"))
+        )
+        return int(total or sum(parts)) or None
 
 
 class Endpoint:
@@ -157,7 +178,7 @@ class Endpoint:
         wait = _retry_after(headers)
         if status >= 500 or status in (408, 409):
             return Outcome("server_error", retry_after=wait)
-        if status == 402 or _NO_CREDIT.search(said):
+        if status == 402 or _NO_CREDIT.search(said) or (status == 403 and _SPENT.search(said)):
             return Outcome("no_credit")
         if status == 429:
             # DashScope throttles with OpenAI's code for spent credit; its own is Arrearage.
@@ -197,10 +218,9 @@ def _read_completion(body: bytes) -> Outcome:
         completion = _Completion.model_validate_json(body)
     except ValidationError:
         return Outcome("server_error", tokens=None)
-    choice, usage = completion.choices[0], completion.usage or _Usage()
-    tokens = usage.total_tokens or (usage.prompt_tokens or 0) + (usage.completion_tokens or 0)
+    choice = completion.choices[0]
     failure: Failure | None = "filtered" if choice.finish_reason == "content_filter" else None
-    return Outcome(failure, choice.message.content or "", tokens or None)
+    return Outcome(failure, choice.message.text, completion.tokens)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

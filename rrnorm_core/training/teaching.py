@@ -35,8 +35,9 @@ def taught_knowledge(
         report(f"Asking the LLM for synonyms of {len(inputs.termbase):,} terms")
         distilled = enhance(teacher.client, inputs.termbase.names, inputs.knowledge, teacher.cache)
         for table, rows in distilled.items():
-            with (folder / f"{table}.tsv").open("a", encoding="utf-8") as file:
-                file.writelines("\t".join(row) + "\n" for row in rows)
+            path = folder / f"{table}.tsv"  # Written anew: a Databricks volume refuses appends.
+            lines = "".join("\t".join(row) + "\n" for row in rows)
+            path.write_bytes((path.read_bytes() if path.exists() else b"") + lines.encode())
     return Knowledge([folder])
 
 

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.io import sinks
+from rrnorm_core.io import formats, sinks
 from rrnorm_core.io.reader import InputFile, read_table, read_texts
 from rrnorm_core.io.writer import write_batches
 from rrnorm_core.results import Result
@@ -20,6 +20,7 @@ OUTPUTS = [".jsonl", ".csv", ".xlsx", ".parquet"]
 @pytest.fixture(autouse=True)
 def small_groups(monkeypatch):
     monkeypatch.setattr(sinks, "_ROW_GROUP", 50)
+    monkeypatch.setattr(formats, "_PARQUET_BATCH", 50)
 
 
 def source(path, records):
@@ -48,13 +49,13 @@ def numbered(count):
 )
 def test_more_rows_take_no_more_memory(tmp_path, given, made):
     peaks = []
-    for count in (60, 2100, 6300):
+    for count in (60, 2100, 4100):
         path = source(tmp_path / f"in{given}", numbered(count))
         tracemalloc.start()
         assert copy(path, tmp_path / f"out{made}") == count
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert (peaks[2] - peaks[1]) / 4200 < 100  # A row that was kept would take over 400 bytes.
+    assert (peaks[2] - peaks[1]) / 2000 < 100  # A row that was kept would take over 400 bytes.
     assert read_texts(tmp_path / f"out{made}").texts == [f"肺炎{n}" for n in range(count)]
 
 

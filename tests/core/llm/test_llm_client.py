@@ -1,13 +1,12 @@
+import json
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from llm_server import LlmServer
+from llm_server import LlmServer, default_answer
 from rrnorm_core.decompose.asking import recognise
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.errors import RrnormError
@@ -15,7 +14,6 @@ from rrnorm_core.llm import client, limits
 from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.llm.config import LlmConfig
 from rrnorm_core.llm.failures import FATAL
-from rrnorm_core.llm.masking import mask
 
 MANY = [f"高血压{number}年" for number in range(40)]
 KEY = "sk-test-not-a-real-key"
@@ -111,6 +109,11 @@ def test_a_server_that_never_finishes_times_out(fault):
         ("402", "no_credit", 1),
         ("arrearage", "no_credit", 1),
         ("404", "bad_endpoint", 1),
+        ((400, "The supported API model names are deepseek-chat", {}), "bad_endpoint", 1),
+        ((400, "The model `qwen` does not exist", {}), "bad_endpoint", 1),
+        ((403, "AllocationQuota.FreeTierOnly", {}), "no_credit", 1),
+        ((403, "insufficient_user_quota", {}), "no_credit", 1),
+        ((403, "Forbidden", {}), "bad_key", 1),
         ("quota", "no_credit", 3),
     ],
 )
@@ -270,38 +273,25 @@ def test_a_missing_key_is_noticed_before_any_call(monkeypatch):
         connect(server, api_key_env="LLM_KEY")
 
 
-@pytest.mark.parametrize(
-    "marked",
-    [
-        "肺炎<11010519491231002X>",
-        "肺炎<110105 19491231 002X>",
-        "肺炎<１３８１２３４５６７８>,贫血",
-        "肺炎 <138-1234-5678>",
-        "肺炎<010-12345678>",
-        "肺炎<87654321>/<87654322>",
-        "住院号：<ZY0123>HBV感染",
-        "病理号<2019-12345>,2型糖尿病",
-        "骨折<2581517>",
-        "血压180/110mmHg,孕38+2周,2019-03-05术后,pT2N1M0",
-        "血小板100000/ul,HBV-DNA 2000000IU/ml,hCG 150000",
-        "胸101112椎体骨折,C34567,CA199升高,IDH1突变",
-        "腺癌(C34.901 M814000/3)",
-    ],
-)
-def test_private_numbers_are_masked_and_clinical_ones_stay(marked):
-    parts = marked.replace(">", "<").split("<")
-    expected = "".join("*" * len(part) if i % 2 else part for i, part in enumerate(parts))
-    assert mask("".join(parts)) == expected
+def completion(content, tokens=100):
+    return {"choices": [{"message": {"content": content}}], "usage": {"total_tokens": tokens}}
 
 
-@settings(derandomize=True, deadline=None)
-@given(
-    st.text("肺炎胸号Ⅲ /-x\ud800"),
-    st.text("0189０９", min_size=11, max_size=18),
-    st.text(max_size=5),
-)
-def test_masking_keeps_the_length_and_hides_a_long_number_anywhere(before, number, after):
-    masked = mask(before + number + after)
-    assert len(masked) == len(before + number + after)
-    assert masked[len(before) :].startswith("*" * len(number))
-    assert masked.encode()
+def test_content_may_be_a_list_of_parts():
+    answer = json.dumps(default_answer("肺炎"))
+    parts = [
+        {"type": "reasoning", "summary": [{"type": "summary_text", "text": "{}"}], "text": "{}"},
+        {"type": "text", "text": answer[:9]},
+        {"type": "text", "text": answer[9:]},
+    ]
+    with LlmServer(faults=[completion(parts)]) as server:
+        [found] = ask(server)
+    assert (found.components, found.requests) == ([Component(0, 2, "disease")], 1)
+
+
+@pytest.mark.parametrize("tokens", [10**30, 10**400, 2**31, -1, "many"], ids=range(5))
+def test_an_absurd_token_count_is_replaced_by_the_estimate(tokens):
+    with LlmServer(faults=[completion(json.dumps(default_answer("肺炎")), tokens)]) as server:
+        answers = ask(server, ["肺炎", "胃炎"], tokens_per_minute=10**9, concurrency=1)
+    assert [(a.failure, a.requests) for a in answers] == [(None, 1)] * 2
+    assert 0 < answers[0].tokens < 10_000

@@ -3,15 +3,18 @@ import json
 import pytest
 
 from llm_server import LlmServer
+from rrnorm_core import BuildConfig, Normalizer, build
 from rrnorm_core.decompose.asking import recognise_cached
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.llm.cache import AnswerCache
 from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.llm.config import LlmConfig
 from rrnorm_core.training.enhancement import enhance
 from rrnorm_core.training.sampling import Sample, assign_atoms
+from volume import volume
 
 TEXTS = ["肺炎", "贫血", "高血压", "肺炎"]
 KNEE = Sample("左膝退变伴游离体", ["左膝退变", "左膝游离体"], ["膝关节游离体", "膝骨关节病"])
@@ -40,6 +43,35 @@ def test_a_stopped_build_pays_only_for_what_is_missing(tmp_path):
         recognise_cached(connect(server, "another"), ["肺炎"], tmp_path)
     assert list(found) == TEXTS[:3]
     assert len(server.requests) == 6
+
+
+def test_answers_outlive_a_kill_in_a_folder_that_refuses_appends(tmp_path, monkeypatch):
+    cache = volume(tmp_path / "volume", monkeypatch)
+    with LlmServer() as server:
+        with monkeypatch.context() as killed:
+            killed.setattr(AnswerCache, "close", lambda _: None)
+            found = recognise_cached(connect(server), TEXTS, cache)
+        assert recognise_cached(connect(server), TEXTS, cache) == found
+    assert len(server.requests) == 3
+    assert [path.stat().st_mode & 0o777 for path in cache.iterdir()] == [0o600]
+
+
+def test_the_released_cache_is_still_read(tmp_path):
+    (tmp_path / "synonyms-v1.1.jsonl").write_text('\n{"key": [1]}\n{"torn": [')
+    AnswerCache(tmp_path, "synonyms-v1").close()
+    assert AnswerCache(tmp_path, "synonyms-v1").get("key") == [1]
+
+
+def test_a_taught_build_works_in_a_folder_that_refuses_appends(tmp_path, monkeypatch):
+    table, labels = tmp_path / "table.csv", tmp_path / "labels.csv"
+    table.write_text("code,name\nK29.7,胃炎\nJ18.9,肺炎\nD64.9,贫血\n", encoding="utf-8")
+    labels.write_text("text,label\n胃部炎症,胃炎\n肺部炎症,肺炎\n", encoding="utf-8")
+    out = volume(tmp_path / "volume", monkeypatch) / "bundle"
+    synonym = {"parts": [{"word": "胃炎", "kind": "disease", "synonyms": ["心口火"]}]}
+    with LlmServer({"胃炎": synonym}) as server:
+        llm = {"base_url": server.base_url, "model": "test", "requests_per_minute": 60_000}
+        build(table, "test", out, labels, BuildConfig(llm=llm, knowledge_enhancement=True))
+    assert ["胃炎", "心口火"] in Normalizer.load(out).knowledge.rows("synonyms")
 
 
 def test_distilled_words_complete_and_replace_components(tmp_path):
