@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Self, get_args, get_type_hints
 
 import numpy as np
@@ -29,11 +30,11 @@ class Stored:
             if isinstance(value, Stored):
                 value.save(folder / name)
             elif isinstance(value, np.ndarray):
-                np.save(folder / f"{name}.npy", value, allow_pickle=False)
+                _save(folder / f"{name}.npy", value)
             elif isinstance(value, csr_matrix):
                 plain[name] = list(map(int, value.shape))
                 for part in _PARTS:
-                    np.save(folder / f"{name}.{part}.npy", getattr(value, part))
+                    _save(folder / f"{name}.{part}.npy", getattr(value, part))
             elif name:
                 plain[name] = value
         (folder / "values.json").write_text(json.dumps(plain, ensure_ascii=False), encoding="utf-8")
@@ -66,6 +67,12 @@ class Stored:
 
 
 _PARTS = ("data", "indices", "indptr")
+
+
+def _save(path: Path, array: np.ndarray) -> None:
+    # Given a real file, NumPy seeks in it, which a Databricks volume may refuse.
+    with path.open("wb") as file:
+        np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
 
 def _mapped(path: Path) -> np.ndarray:
