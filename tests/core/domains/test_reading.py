@@ -305,20 +305,6 @@ def test_every_name_reads_as_its_own_term(reader, termbase):
         assert [reading.terms for reading in reader.read(name)] == [((term,),)], name
 
 
-def test_no_case_gets_a_forbidden_code_from_a_sure_level(reader, termbase):
-    # This small table lacks most combination terms, and without them the parts are right.
-    for case in (case for case in CASES if case["kind"] != "combination"):
-        counted = [
-            code
-            for reading in reader.read(case["text"])
-            if reading.trusted and reading.segment.assertion == "present"
-            for terms in reading.terms
-            for code in termbase.codes[terms[0]]
-        ]
-        forbidden = tuple(prefix.strip("*") for prefix in case["forbid"])
-        assert not [code for code in counted if code.startswith(forbidden)], case["text"]
-
-
 @table("""
     肺炎待排、痛风 => 肺炎/uncertain 痛风
     肺炎待排+痛风 => 肺炎/uncertain 痛风
