@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from rrnorm_core.baselines.matchers import TrainedMatchers
 from rrnorm_core.bundle import Manifest, read_manifest
+from rrnorm_core.bundle.tables import JOINED, LEVELS, fresh_knowledge, is_current
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.config import BundleSettings
 from rrnorm_core.decompose.mentions import Decomposer
@@ -37,11 +38,18 @@ class Stages:
             require_extra("neural")
         self.manifest, self.bundle_id, self.edition = manifest, manifest.bundle_id, manifest.edition
         self.threads = threads or 0
-        self.knowledge = Knowledge([folder / "knowledge"])
+        current = is_current(manifest)
+        self.knowledge = (
+            Knowledge([folder / JOINED]) if current else fresh_knowledge(folder, manifest)
+        )
         self.termbase = Termbase.load(folder / "termbase.json")
         self.domain = open_domain(settings.domain, settings.unit, self.knowledge)
         self.reads_context = self.domain.reads_context or settings.levels_read_context
-        self.reader = self.domain.load_reader(self.termbase, folder / "levels")
+        self.reader = (
+            self.domain.load_reader(self.termbase, folder / LEVELS)
+            if current
+            else self.domain.build_reader(self.termbase)
+        )
         store = LevelStore(folder / "cascade", self.knowledge)
         self.cascade = Cascade(settings, self.reader, store, TrainedMatchers(store, device))
         self.recogniser = Recogniser.load(folder / "recogniser", self.knowledge)
@@ -62,7 +70,10 @@ class Stages:
     def load(
         cls, path: str | Path, *, device: str | None = None, threads: int | None = None
     ) -> Self:
-        """Open a bundle, after checking that it is whole.
+        """Open a bundle, after checking that it is whole. It is only read.
+
+        One that another release built gets this release's knowledge, which takes a few seconds
+        until `rrnorm migrate` has stored it.
 
         A `full` bundle runs on `device`, such as "cuda:1" or "cpu"; by default, on a GPU if there
         is one. `threads` limits the cores used.

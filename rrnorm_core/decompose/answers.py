@@ -85,6 +85,19 @@ def read_answers(path: str | Path) -> dict[str, list[Component]]:
     return {row["text"]: found for row in rows if (found := align(row["text"], row))}
 
 
+def write_answers(path: Path, answers: dict[str, list[Component]]) -> None:
+    """Record answers for `read_answers`."""
+    names = {kind: name for name, kind in KINDS.items()}
+    rows = [
+        {
+            "text": text,
+            "label_result": [{"原词": text[p.start : p.end], "类别": names[p.kind]} for p in parts],
+        }
+        for text, parts in answers.items()
+    ]
+    path.write_text(json.dumps(rows))
+
+
 def _words(answer: Any) -> dict[int, tuple[str, Kind | None]]:
     """An answer's folded words by number. One with no believable kind counts against it."""
     items = answer.get("label_result") if isinstance(answer, dict) else answer

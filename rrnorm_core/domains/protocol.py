@@ -42,8 +42,8 @@ class Domain(Protocol):
     def suits(termbase: Termbase) -> bool:
         """Whether a code table looks like one of this domain."""
 
-    def build_reader(self, termbase: Termbase, folder: Path) -> TextReader:
-        """Make the reader, and write any indexes of its own to a new folder."""
+    def build_reader(self, termbase: Termbase, folder: Path | None = None) -> TextReader:
+        """Make the reader. Given a new folder, write any indexes of its own there."""
 
     def load_reader(self, termbase: Termbase, folder: Path) -> TextReader:
         """The reader that `build_reader` made."""

@@ -1,20 +1,18 @@
 """Builds a bundle."""
 
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from itertools import chain
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rrnorm_core.baselines.matchers import TrainedMatchers
-from rrnorm_core.bundle import Manifest, own_files, write_manifest
+from rrnorm_core.bundle.manifest import INPUTS, Manifest, check_replaceable, write_manifest
+from rrnorm_core.bundle.staging import staged
+from rrnorm_core.bundle.tables import LEVELS, shipped_digest
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.domains.registry import open_domain
-from rrnorm_core.errors import RrnormError
 from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.match.cascade import Cascade
 from rrnorm_core.match.store import LevelStore
@@ -28,6 +26,7 @@ from rrnorm_core.training.config import BuildConfig
 from rrnorm_core.training.examples import training_set
 from rrnorm_core.training.fitting import fit_ranker
 from rrnorm_core.training.inputs import Inputs, read_inputs
+from rrnorm_core.training.keeping import ANSWERS, keep_inputs
 from rrnorm_core.training.teaching import Teacher, taught_knowledge, taught_recogniser
 
 Report = Callable[[str], None]
@@ -49,50 +48,21 @@ def build(
     so that the same call resumes after an interruption.
     """
     config, out = config or BuildConfig(), Path(out).resolve()
-    _check_replaceable(out)
+    check_replaceable(out)
+    shipped = shipped_digest()
     report("Reading the files")
     inputs = read_inputs(Path(termbase), edition, Path(labels) if labels else None, config)
-    config = inputs.config
+    given, config = config.model_copy(update={"domain": inputs.config.domain}), inputs.config
     found = inputs.label_report or "No labels."
     report(f"{len(inputs.termbase):,} terms, of the domain {config.domain}. {found}")
     work = out.with_name(f"{out.name}.work")
-    with LlmClient(config.llm) if config.llm else nullcontext() as client, _staged(out) as folder:
+    with LlmClient(config.llm) if config.llm else nullcontext() as client, staged(out) as folder:
+        keep_inputs(folder, Path(termbase), inputs.labelled, given)
         teacher = Teacher(client, work / "llm") if client else None
         summary = _train(inputs, config, teacher, folder, work, report)
-        return write_manifest(folder, edition, config, summary)
-
-
-def _check_replaceable(out: Path) -> None:
-    """Replacing a folder deletes it, so it may hold nothing but a bundle's own files."""
-    own = own_files(out)
-    others = (
-        path
-        for path in chain([out], out.rglob("*"))
-        if path.is_file() and path not in own and path.name not in (".DS_Store", "Thumbs.db")
-    )
-    if other := next(others, None):
-        raise RrnormError(
-            f"{out} is not a bundle, or holds other files too ({other.name}). "
-            "Choose a new or empty folder."
-        )
-
-
-@contextmanager
-def _staged(out: Path) -> Iterator[Path]:
-    """A new folder that becomes `out` if all goes well."""
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=f".{out.name}.", dir=out.parent))
-    except OSError as error:
-        raise RrnormError(f"Cannot write to {out.parent}: {error.strerror}.") from None
-    try:
-        (scratch / "new").mkdir()
-        yield scratch / "new"
-        if out.exists():
-            out.rename(scratch / "old")
-        (scratch / "new").rename(out)
-    finally:
-        shutil.rmtree(scratch)
+        # Files may have been put there while the build ran.
+        check_replaceable(out)
+        return write_manifest(folder, edition, config, summary, shipped)
 
 
 def _train(
@@ -105,12 +75,14 @@ def _train(
 ) -> dict[str, Any]:
     """Fill the folder, and return what the manifest says of the build."""
     termbase = inputs.termbase
-    knowledge = taught_knowledge(inputs, config, teacher, folder / "knowledge", report)
-    recogniser = taught_recogniser(inputs, config, teacher, knowledge, report)
+    knowledge = taught_knowledge(inputs, config, teacher, folder, report)
+    recogniser = taught_recogniser(
+        inputs, config, teacher, knowledge, folder / INPUTS / ANSWERS, report
+    )
 
     report("Indexing the terms")
     domain = open_domain(config.domain, config.unit, knowledge)
-    reader = domain.build_reader(termbase, folder / "levels")
+    reader = domain.build_reader(termbase, folder / LEVELS)
     index = TermIndex.build(termbase, domain)
     store = LevelStore(folder / "cascade", knowledge)
     cascade = Cascade(config, reader, store, TrainedMatchers(store, config.neural.device))

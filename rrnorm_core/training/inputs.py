@@ -7,7 +7,7 @@ from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import TEXT_LIMIT
 from rrnorm_core.termbase.insurance import Insurance
-from rrnorm_core.termbase.labels import LabelReport, place_labels, read_labels
+from rrnorm_core.termbase.labels import LabelledText, LabelReport, place_labels, read_labels
 from rrnorm_core.termbase.local import add_local
 from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Example, Termbase
@@ -21,6 +21,8 @@ class Inputs:
     termbase: Termbase
     knowledge: Knowledge
     insurance: Insurance | None
+    labelled: list[LabelledText]
+    """As the file has them. `examples` has them placed in the termbase."""
     examples: list[Example]
     label_report: LabelReport | None
     config: BuildConfig
@@ -42,7 +44,7 @@ def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConf
         insurance = Insurance.read(config.crosswalk, config.grey_list, termbase)
     knowledge = Knowledge.shipped(str(config.domain), config.knowledge)
     if not labels:
-        return Inputs(termbase, knowledge, insurance, [], None, config)
+        return Inputs(termbase, knowledge, insurance, [], [], None, config)
     rows = read_labels(
         labels, text_column=columns.text, label_column=columns.label, sheet=config.labels_sheet
     )
@@ -56,7 +58,7 @@ def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConf
             "edition, name its table with --labels-termbase."
         )
     usable = [example for example in examples if len(example.text) < TEXT_LIMIT]
-    return Inputs(termbase, knowledge, insurance, usable, report, config)
+    return Inputs(termbase, knowledge, insurance, rows, usable, report, config)
 
 
 def _check(edition: str, labels: Path | None, config: BuildConfig) -> None:

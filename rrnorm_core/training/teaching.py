@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rrnorm_core.decompose.answers import read_answers
+from rrnorm_core.bundle.tables import save_knowledge
+from rrnorm_core.decompose.answers import read_answers, write_answers
 from rrnorm_core.decompose.asking import recognise_cached
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.knowledge import Knowledge
@@ -26,19 +27,16 @@ def taught_knowledge(
     inputs: Inputs,
     config: BuildConfig,
     teacher: Teacher | None,
-    folder: Path,
+    bundle: Path,
     report: Callable[[str], None],
 ) -> Knowledge:
-    """The bundle's knowledge, written to `folder`: the tables, and any distilled synonyms."""
-    inputs.knowledge.save(folder)
+    """Write the bundle's knowledge. Distilled synonyms count among the hospital's own rows."""
+    own = Knowledge([config.knowledge] if config.knowledge else []).tables()
     if teacher and config.knowledge_enhancement:
         report(f"Asking the LLM for synonyms of {len(inputs.termbase):,} terms")
         distilled = enhance(teacher.client, inputs.termbase.names, inputs.knowledge, teacher.cache)
-        for table, rows in distilled.items():
-            path = folder / f"{table}.tsv"  # Written anew: a Databricks volume refuses appends.
-            lines = "".join("\t".join(row) + "\n" for row in rows)
-            path.write_bytes((path.read_bytes() if path.exists() else b"") + lines.encode())
-    return Knowledge([folder])
+        own |= {table: own.get(table, []) + rows for table, rows in distilled.items()}
+    return save_knowledge(bundle, str(config.domain), Knowledge([], own))
 
 
 def taught_recogniser(
@@ -46,9 +44,10 @@ def taught_recogniser(
     config: BuildConfig,
     teacher: Teacher | None,
     knowledge: Knowledge,
+    record: Path,
     report: Callable[[str], None],
 ) -> Recogniser:
-    """The local recogniser, trained on the LLM's components if there are any."""
+    """The local recogniser, trained on any components of an LLM's, which `record` keeps."""
     answers = read_answers(config.recorded_components) if config.recorded_components else {}
     if teacher and inputs.examples:
         texts = [example.text for example in inputs.examples if example.text not in answers]
@@ -58,4 +57,5 @@ def taught_recogniser(
     if answers or config.recorded_components:
         report(f"Training the recogniser on {len(answers):,} answers")
         recogniser.train(answers, config.seed)
+        write_answers(record, answers)
     return recogniser

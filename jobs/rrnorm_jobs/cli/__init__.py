@@ -10,6 +10,7 @@ from rrnorm_core.errors import RrnormError
 COMMANDS = [
     "demo",
     "build",
+    "migrate",
     "normalize",
     "evaluate",
     "explain",

@@ -1,13 +1,17 @@
 """`rrnorm build`."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from rrnorm_jobs.cli.learning import warehouse_options, with_warehouse
 from rrnorm_jobs.cli.options import FILE, PATH, column_option
+
+if TYPE_CHECKING:
+    from rrnorm_core.bundle import Manifest
 
 
 @click.command()
@@ -56,15 +60,26 @@ def build(
         if value is not None:
             section = settings.setdefault("columns", {}) if name.endswith("_column") else settings
             section[name.removesuffix("_column")] = value
+    report = progress()
+    with with_warehouse(labels, BuildConfig.parse(settings), warehouse, report) as gathered:
+        manifest = build_bundle(termbase, edition, out, *gathered, report)
+    report("Done")
+    announce(out, manifest)
+
+
+def progress() -> Callable[[str], None]:
+    """Prints each step of a build, with the time since this call."""
     started = time.monotonic()
 
     def report(step: str) -> None:
         minutes, seconds = divmod(int(time.monotonic() - started), 60)
         click.echo(f"[{minutes:02}:{seconds:02}] {step}", err=True)
 
-    with with_warehouse(labels, BuildConfig.parse(settings), warehouse, report) as gathered:
-        manifest = build_bundle(termbase, edition, out, *gathered, report)
-    report("Done")
+    return report
+
+
+def announce(out: Path, manifest: "Manifest") -> None:
+    """Print what was built, and its held-out figures."""
     click.echo(f"Built {out} (bundle {manifest.bundle_id}).")
     if held_out := manifest.summary["held_out"]:
         every, accepted = held_out["all"], held_out["accepted"]

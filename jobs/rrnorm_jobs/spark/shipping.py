@@ -10,6 +10,8 @@ from pathlib import Path
 from pyspark.sql import SparkSession
 from pyspark.sql.utils import is_remote
 
+from rrnorm_core.bundle.manifest import INPUTS
+
 
 @cache
 def ship(spark: SparkSession, bundle: Path, bundle_id: str) -> str:
@@ -20,7 +22,10 @@ def ship(spark: SparkSession, bundle: Path, bundle_id: str) -> str:
     archive = Path(folder, f"{Path(folder).name}-{bundle_id}.zip")
     with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
         for path in bundle.rglob("*"):
-            packed.write(path, path.relative_to(bundle))
+            name = path.relative_to(bundle)
+            # The inputs hold patients' words, and no task needs them.
+            if name.parts[0] != INPUTS:
+                packed.write(path, name)
     if is_remote():
         spark.addArtifacts(str(archive), archive=True)
     else:

@@ -33,7 +33,7 @@ class English(Domain):
     def suits(termbase: Termbase) -> bool:
         return True
 
-    def load_reader(self, termbase: Termbase, folder: Path) -> PhraseReader:
+    def load_reader(self, termbase: Termbase, folder: Path | None = None) -> PhraseReader:
         return PhraseReader(termbase, self._knowledge)
 
     build_reader = load_reader

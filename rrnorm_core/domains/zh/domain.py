@@ -37,9 +37,10 @@ class ChineseDiagnoses(Domain):
     def suits(termbase: Termbase) -> bool:
         return sum(bool(_HAN.search(name)) for name in termbase.names) >= len(termbase) / 2
 
-    def build_reader(self, termbase: Termbase, folder: Path) -> Reader:
+    def build_reader(self, termbase: Termbase, folder: Path | None = None) -> Reader:
         reader = Reader.build(termbase, self._knowledge)
-        reader.save(folder)
+        if folder:
+            reader.save(folder)
         return reader
 
     def load_reader(self, termbase: Termbase, folder: Path) -> Reader:

@@ -14,6 +14,7 @@ from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.training import build as building
 from rrnorm_core.training.config import with_domain
+from rrnorm_core.training.migrate import rebuild
 
 QUICK = {"synthetic_examples": 100}
 LOCAL_WORD = [
@@ -116,10 +117,15 @@ def test_an_llm_teaches_a_build_and_is_paid_once(small_table, tmp_path):
     synonym = {"parts": [{"word": "胃炎", "kind": "disease", "synonyms": ["心口火"]}]}
     with LlmServer({"胃炎": synonym}) as server:
         llm = {"base_url": server.base_url, "model": "test", "requests_per_minute": 60_000}
+        llm["extra_body"] = {"key": "sk-secret"}
         config = BuildConfig(llm=llm, knowledge_enhancement=True, atomic_sampling="llm", **QUICK)
         build(small_table, "test", tmp_path / "bundle", labels, config)
         build(small_table, "test", tmp_path / "bundle", labels, config)
     assert [server.texts.count(text) for text in ("胃炎", LOCAL_WORD[0]["text"])] == [1, 1]
+    stored = [path.read_bytes() for path in (tmp_path / "bundle").rglob("*.json*")]
+    assert not any(b"sk-secret" in file or b"127.0.0.1" in file for file in stored)
+    # What the LLM taught outlasts a rebuild, with the endpoint gone.
+    assert "recogniser/tagger.npz" in rebuild(tmp_path / "bundle").files
     _, (mention,), _ = Normalizer.load(tmp_path / "bundle").analyse(["心口火很重"])
     assert any("胃炎" in query.text for query in mention.queries)
 
