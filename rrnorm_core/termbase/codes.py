@@ -7,12 +7,20 @@ from dataclasses import dataclass
 
 _MORPHOLOGY = re.compile(r"M\d{4,6}/\d|[89]\d{3}/\d")
 _ICD_10 = re.compile(r"([A-Z]\d\d)(?:(\.\d)|(?![\d/]))")
+_SIGNS = str.maketrans("†✝✞∗✱⁎⋆★☆※。∕⁄‐‑–−", "+++*******.//----")
 _ICD_9 = re.compile(r"(\d\d)(?:(\.\d)|$)")
+
+
+def plain_code(code: str) -> str:
+    """A code in ASCII, without spaces: `E10.201+N08.3*` for `Ｅ10.201†N08.3∗`."""
+    if not code.isascii():
+        code = unicodedata.normalize("NFKC", code).translate(_SIGNS)
+    return "".join(code.split())
 
 
 def code_key(code: str) -> str:
     """The form in which two spellings of one code are equal."""
-    return "".join(unicodedata.normalize("NFKC", code).split()).upper().replace("†", "+")
+    return plain_code(code).upper()
 
 
 def looks_like_code(cell: str) -> bool:

@@ -36,6 +36,7 @@ class Hierarchy:
 
     def __init__(self, termbase: Termbase) -> None:
         self._termbase = termbase
+        self._marked = frozenset(termbase.headings)
         self._choices: dict[int, list[Choice]] = {}
 
     def choices(self, term: int) -> list[Choice]:
@@ -48,7 +49,9 @@ class Hierarchy:
         return self._choices[term]
 
     def is_heading(self, code: str) -> bool:
-        """Whether the table divides this category or subcategory further."""
+        """Whether the table says so, or divides this category or subcategory further."""
+        if code in self._marked:
+            return True
         stem = _stem(code)
         if not _ICD_LEVEL.fullmatch(stem):
             return bool(_RANGE.fullmatch(code))

@@ -75,7 +75,8 @@ def read_labels(
     else:
         text_at, label_at = table.require(text), table.require(label)
     contexts = table.strings(table.find(CONTEXT.named(context_column)))
-    rows = []
+    rows: list[LabelledText] = []
+    start = 0
     for row, cell, context, line in zip(
         table.rows, table.strings(text_at), contexts, table.lines, strict=True
     ):
@@ -85,8 +86,13 @@ def read_labels(
                 "zeros. Export it again with that column as text."
             )
         labels = split_labels(row[label_at])
+        # A text that is merged over several rows has the labels of them all.
+        if (line, table.positions[text_at]) not in table.continued:
+            start = len(rows)
         if cell and cell.strip() and (labels or row[label_at] == []):
-            rows.append(LabelledText(cell, tuple(x for x in labels if x not in NO_TERM), context))
+            above = rows.pop().labels if len(rows) > start else ()
+            terms = dict.fromkeys(x for x in (*above, *labels) if x not in NO_TERM)
+            rows.append(LabelledText(cell, tuple(terms), context))
     if not rows:
         raise RrnormError(f"{path} has no labelled texts.")
     return rows

@@ -1,6 +1,7 @@
 """A hospital's own terms and aliases."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from rrnorm_core.errors import RrnormError
@@ -45,7 +46,7 @@ def add_local(termbase: Termbase, path: str | Path) -> Termbase:
                 aliases[alias] = added[fold(alias)] = term
             elif owner != term:
                 raise RrnormError(f"{place} has a name that already means {names[owner]}.")
-    return Termbase(termbase.edition, names, codes, aliases)
+    return replace(termbase, names=names, codes=codes, aliases=aliases)
 
 
 def _entries(path: str | Path) -> list[_Entry]:

@@ -3,17 +3,22 @@
 import logging
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.io.columns import CODE, EXTRA_CODE, NAME
+from rrnorm_core.io.columns import ASTERISK, CODE, EXTRA_CODE, HEADING, NAME, VALID, Column
 from rrnorm_core.io.reader import Table, read_table
-from rrnorm_core.termbase.codes import is_icd_10, looks_like_code
+from rrnorm_core.termbase.codes import is_icd_10, looks_like_code, plain_code
 from rrnorm_core.termbase.termbase import Termbase
 
 log = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 500
+_YES = frozenset(["1", "y", "yes", "t", "true", "是", "√", "*", "星号"])
+_NO = frozenset(["0", "n", "no", "f", "false", "否", "×", "无效"])
+_FOOTNOTE = re.compile(r"[合总小共]计|共 ?\d|.{0,6}[:：]|(?i:(sub)?total\b)|第 ?\d+ ?页")
+_DATE = re.compile(r"(19|20)\d\d[-/.]\d\d?[-/.]\d")
 
 
 def read_termbase(
@@ -41,17 +46,29 @@ def read_termbase(
     codes = read_codes(table, code_at)
     if (extra := table.find(EXTRA_CODE)) is not None:
         codes = list(map(_join, codes, read_codes(table, extra)))
-    names = [" ".join((cell or "").replace("\0", " ").split()) for cell in table.strings(name_at)]
-    termbase = _gather(edition, _entries(table, codes, names))
+    codes = [
+        code + "*" if starred and code and "*" not in code else code
+        for code, starred in zip(codes, _marks(table, ASTERISK, _YES), strict=True)
+    ]
+    names = [
+        " ".join(re.sub("[\0\ud800-\udfff]", " ", cell or "").split())
+        for cell in table.strings(name_at)
+    ]
+    entries = _entries(table, codes, names)
+    marks = zip(codes, _marks(table, VALID, _NO), _marks(table, HEADING, _YES), strict=True)
+    # A code that another row lists as valid is valid.
+    kinds = {(code, invalid or heading) for code, invalid, heading in marks}
+    headings = {code for code, _ in entries if code and (code, False) not in kinds}
+    termbase = replace(_gather(edition, entries), headings=sorted(headings))
     if not any(termbase.codes):
         raise RrnormError(f"{path} has no rows of codes and names.")
     return termbase
 
 
 def read_codes(table: Table, index: int) -> list[str]:
-    """A column of codes, without stray spaces or the guards that keep them text in Excel."""
+    """A column of codes, in ASCII, without spaces or the guards that keep them text in Excel."""
     codes = [
-        re.sub(r"""\s|^'|^="|"$|[\0\u200b\ufeff]""", "", cell or "")
+        re.sub(r"""^'|^="|"$|[\0\u200b\ufeff]""", "", plain_code(cell or ""))
         for cell in table.strings(index)
     ]
     for code, row, line in zip(codes, table.rows, table.lines, strict=True):
@@ -68,11 +85,17 @@ def code_columns(table: Table) -> list[int]:
     found = []
     for index in range(len(table.columns)):
         cells = _sample(table, index)
-        numbers = [int(cell) for cell in cells if cell.isdecimal()]
+        numbers = [int(cell[:20]) for cell in cells if cell.isdecimal()]
         counts_rows = bool(numbers) and numbers[0] <= 1 and len(numbers) > len(cells) / 2
         if not counts_rows and sum(map(looks_like_code, cells)) >= max(len(cells) / 2, 1):
             found.append(index)
     return found
+
+
+def _marks(table: Table, column: Column, signs: frozenset[str]) -> list[bool]:
+    """For each row, whether a column of flags holds one of these signs."""
+    cells = table.strings(next(iter(column.matches(table.header or [])), None))
+    return [bool(cell) and plain_code(cell or "").lower() in signs for cell in cells]
 
 
 def _sample(table: Table, index: int) -> list[str]:
@@ -104,16 +127,24 @@ def _by_content(table: Table, code_at: int | None, name_at: int | None) -> tuple
 
 def _join(main: str, extra: str) -> str:
     """One code from 主要编码 and 附加编码: a dagger and asterisk pair stays whole."""
-    needs_dagger = main and "*" in extra and not main.endswith(("+", "†"))
+    needs_dagger = main and "*" in extra and not main.endswith("+")
     return f"{main}+{extra}" if needs_dagger else main + extra
 
 
 def _entries(table: Table, codes: list[str], names: list[str]) -> list[tuple[str, str]]:
     """The rows that are terms. Titles, repeated headers and footers are not."""
+    has_code = [
+        bool(re.search(r"\d", code))
+        and not (re.search("[\u4e00-\u9fff]", code) or _DATE.match(code))
+        for code in codes
+    ]
+    last = max((at for at, found in enumerate(has_code) if found), default=len(codes))
     entries, skipped = [], []
-    for code, name, line in zip(codes, names, table.lines, strict=True):
-        is_code = not re.search(r"[\u4e00-\u9fff]", code) and re.search(r"\d", code)
-        if name and (is_code or (table.header and code.isascii() and not CODE.matches([code]))):
+    for at, (code, name, line) in enumerate(zip(codes, names, table.lines, strict=True)):
+        # Under a header a code may be absent or all letters, but not in a total or a signature.
+        is_footer = (at > last and (not code or _DATE.match(code))) or _FOOTNOTE.match(code or name)
+        is_listed = table.header and code.isascii() and not is_footer
+        if name and (has_code[at] or (is_listed and not CODE.matches([code]))):
             entries.append((code, name))
         else:
             skipped.append(line)

@@ -19,6 +19,8 @@ class Termbase:
     """Further names: the table's own synonyms and the hospital's."""
     shared: dict[str, list[int]] = field(default_factory=dict)
     """The table's synonyms that are no alias, because they name more than one term."""
+    headings: list[str] = field(default_factory=list)
+    """The codes that the table itself marks as not to be reported."""
 
     def __len__(self) -> int:
         return len(self.names)
