@@ -11,6 +11,7 @@ from rrnorm_core.decompose.mentions import Answers
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.match.cascade import Contexts
 from rrnorm_core.results import TEXT_LIMIT
+from rrnorm_core.text.undecodable import UNDECODABLE, is_undecodable
 
 T = TypeVar("T")
 CONTEXT_LIMIT = 50_000
@@ -30,6 +31,8 @@ class TextInput(NamedTuple):
         """The reason why it is an `error`, if it is one."""
         if len(self.text) >= TEXT_LIMIT:
             return "too_long"
+        if is_undecodable(self.text):
+            return UNDECODABLE
         too_long = len(self.context) >= CONTEXT_LIMIT and self.text.strip()
         return "context_too_long" if too_long else None
 
