@@ -51,13 +51,14 @@ def build(
     check_replaceable(out)
     shipped = shipped_digest()
     report("Reading the files")
-    inputs = read_inputs(Path(termbase), edition, Path(labels) if labels else None, config)
+    termbase, labels = Path(termbase), Path(labels) if labels else None
+    inputs = read_inputs(termbase, edition, labels, config)
     given, config = config.model_copy(update={"domain": inputs.config.domain}), inputs.config
     found = inputs.label_report or "No labels."
     report(f"{len(inputs.termbase):,} terms, of the domain {config.domain}. {found}")
     work = out.with_name(f"{out.name}.work")
     with LlmClient(config.llm) if config.llm else nullcontext() as client, staged(out) as folder:
-        keep_inputs(folder, Path(termbase), inputs.labelled, given)
+        keep_inputs(folder, termbase, labels, inputs.labelled, given)
         teacher = Teacher(client, work / "llm") if client else None
         summary = _train(inputs, config, teacher, folder, work, report)
         # Files may have been put there while the build ran.

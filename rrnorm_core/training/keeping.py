@@ -1,5 +1,6 @@
 """A bundle's `inputs/`: what it was built from, so that it can be built again with nothing else."""
 
+import csv
 import json
 import shutil
 from collections.abc import Sequence
@@ -8,6 +9,8 @@ from pathlib import Path
 from rrnorm_core.bundle.manifest import INPUTS
 from rrnorm_core.bundle.tables import OWN
 from rrnorm_core.errors import RrnormError
+from rrnorm_core.io.columns import CODE, NAME
+from rrnorm_core.io.reader import read_table
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.labels import LabelledText
 from rrnorm_core.training.config import BuildConfig
@@ -30,7 +33,11 @@ _NOT_KEPT = {
 
 
 def keep_inputs(
-    bundle: Path, termbase: Path, labelled: Sequence[LabelledText], config: BuildConfig
+    bundle: Path,
+    termbase: Path,
+    labels: Path | None,
+    labelled: Sequence[LabelledText],
+    config: BuildConfig,
 ) -> None:
     """Copy the source files. Of the labels' file, no column is kept but those that were read."""
     folder = bundle / INPUTS
@@ -43,7 +50,10 @@ def keep_inputs(
         if isinstance(source, Path) and name not in _NOT_KEPT:
             settings.pop(name, None)
             files[name] = name + source.suffix
-            if source.is_dir():
+            if source is termbase and labels and source.samefile(labels):
+                files[name] = f"{name}.csv"
+                _copy_code_sheet(source, folder / files[name], config)
+            elif source.is_dir():
                 shutil.copytree(source, folder / files[name], copy_function=shutil.copyfile)
             else:
                 shutil.copyfile(source, folder / files[name])
@@ -52,6 +62,18 @@ def keep_inputs(
         rows = ({"text": r.text, "label": r.labels, "context": r.context} for r in labelled)
         (folder / _LABELS).write_text("".join(json.dumps(row) + "\n" for row in rows))
     (folder / _SETTINGS).write_text(json.dumps({"files": files, "settings": settings}, indent=2))
+
+
+def _copy_code_sheet(workbook: Path, copy: Path, config: BuildConfig) -> None:
+    """Only the code table, from a workbook that holds patients' rows too."""
+    columns = [CODE.named(config.columns.code), NAME.named(config.columns.name)]
+    table = read_table(workbook, columns, sheet=config.sheet)
+    rows = list(zip(*map(table.strings, range(len(table.columns))), strict=True))
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        # Each column stays where it was, since a setting may name it by number.
+        writer = csv.DictWriter(file, range(max(table.positions) + 1))
+        for row in [table.header, *rows] if table.header else rows:
+            writer.writerow(dict(zip(table.positions, row, strict=True)))
 
 
 def kept_inputs(bundle: Path) -> tuple[Path, Path | None, BuildConfig]:

@@ -41,10 +41,10 @@ def test_no_case_accepts_a_forbidden_denied_or_doubted_code(coded):
 
 def test_the_cases_get_what_they_expect(coded):
     missed = [outcome.case["text"] for outcome in coded if outcome.missing]
-    assert len(missed) <= 25, missed
+    assert len(missed) <= 18, missed
     strays = {outcome.case["text"]: outcome.stray for outcome in coded if outcome.stray}
-    assert len(strays) <= 9, strays
-    assert case_figures(coded)["accepted"] >= 88
+    assert len(strays) <= 8, strays
+    assert case_figures(coded)["accepted"] >= 90
 
 
 def test_the_figures_follow_their_definitions():

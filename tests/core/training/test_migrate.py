@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import openpyxl
 import pytest
 from click.testing import CliRunner
 
@@ -149,6 +150,25 @@ def test_a_bundle_is_rebuilt_from_its_own_inputs(built, tmp_path):
 def test_the_inputs_hold_no_path_and_no_other_column_of_the_labels(built, tmp_path):
     stored = b"".join(contents(built).values())
     assert not any(word.encode() in stored for word in (str(tmp_path), "张三", r"\u5f20\u4e09"))
+
+
+def test_of_a_workbook_with_the_labels_too_only_the_code_table_is_copied(tmp_path):
+    book, path, bundle = openpyxl.Workbook(), tmp_path / "all.xlsx", tmp_path / "bundle"
+    sheets = {
+        "codes": [[None, "code", "name"], [None, "J45.9", "哮喘,支气管"], [None, "I10", "高血压"]],
+        "coded": [["患者", "text", "label"], ["张三", "血压高", "I10"]],
+    }
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    config = BuildConfig(sheet="codes", labels_sheet="coded", synthetic_examples=50)
+    manifest = build(path, "test", bundle, path, config)
+    kept = contents(bundle / "inputs")
+    assert kept.keys() == {"termbase.csv", "labels.jsonl", "settings.json"}
+    assert "张三".encode() not in b"".join(kept.values())
+    assert rebuild(bundle) == manifest
 
 
 def test_loading_reads_no_inputs_and_a_rebuild_checks_them(built):
