@@ -119,7 +119,8 @@ def _holds_rows(row: list[str], delimiter: str) -> bool:
     """Whether a cell of several lines is really several rows, between two stray quotes.
 
     It is if its lines, with the cells around them, are each as wide as a row and have numbers of
-    one shape in some other column: `96,"三高` and `97,肺炎"`.
+    one shape in some other column: `96,"三高` and `97,肺炎"`. Where no other column has numbers, it
+    is if every line is exactly as wide as a row.
     """
     for at, cell in enumerate(row):
         lines = [line.split(delimiter) for line in _LINE_END.split(cell) if line]
@@ -133,6 +134,9 @@ def _holds_rows(row: list[str], delimiter: str) -> bool:
             continue
         others = [*range(at), *range(at + 1 - len(row), 0)]
         if any(_alike(first[index], last[index]) for index in others):
+            return True
+        is_even = all(len(line) == len(row) > 1 for line in (first, *lines[1:-1], last))
+        if is_even and not any(re.search(r"\d", row[index]) for index in others):
             return True
     return False
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, zip_longest
 
 from rrnorm_core.io.columns import CODE, LEVELS, NAME, Column
-from rrnorm_core.io.grid import Grid, Row, filled
+from rrnorm_core.io.grid import HEAD_ROWS, Grid, Row, filled
 
 
 def is_header(row: Row, required: Sequence[Column]) -> bool:
@@ -38,23 +38,38 @@ def header_row(grid: Grid, required: Sequence[Column]) -> int | None:
 
 
 def with_one_header_row(grid: Grid, required: Sequence[Column]) -> Grid:
-    """The grid with a header of two rows made one: 出院诊断 above 名称 gives 出院诊断/名称."""
-    for at, (upper, lower) in enumerate(pairwise(grid.head if grid.keys is None else [])):
-        if names := _joined(upper, lower):
-            above = list(islice(grid.scan(), at + 1))
-            above[at] = (above[at][0], names)
-            return replace(grid, scan=lambda: chain(above, islice(grid.scan(), at + 2, None)))  # noqa: B023
+    """The grid with a header's rows made one: 出院诊断 above 名称 gives 出院诊断/名称."""
+    head = list(islice(grid.scan(), HEAD_ROWS)) if grid.keys is None else []
+    for at, ((line, upper), (below, lower)) in enumerate(pairwise(head)):
+        names = _joined(upper, lower)
+        if not names and any((below, index) in grid.continued for index in range(len(lower))):
+            # Rows that share a merged cell are both header or both data.
+            stacked = [_name(_cell(top), _cell(sub)) for top, sub in zip_longest(upper, lower)]
+            names = stacked if is_header(upper, required) else None
+        if names:
+            return with_one_header_row(_with_head(grid, [*head[:at], (line, names)]), required)
         if filled(upper) > 1 and is_header(upper, required):
             break
     return grid
 
 
+def _with_head(grid: Grid, head: list[tuple[int, Row]]) -> Grid:
+    """The grid with these rows in place of its first ones, and of one more."""
+    return replace(grid, scan=lambda: chain(head, islice(grid.scan(), len(head) + 1, None)))
+
+
+def _cell(value: object) -> str:
+    return str(value or "").strip()
+
+
+def _name(top: str, sub: str) -> str:
+    return sub if top in sub else top + LEVELS + sub if sub and not top.endswith(sub) else top
+
+
 def _joined(upper: Row, lower: Row) -> Row | None:
     """The names that two rows make, if the lower divides some of the upper's columns."""
     width = max(len(upper), len(lower))
-    tops, subs = (
-        [str(c or "").strip() for c in row] + [""] * (width - len(row)) for row in (upper, lower)
-    )
+    tops, subs = ([*map(_cell, row), *[""] * (width - len(row))] for row in (upper, lower))
     starts = [at for at, top in enumerate(tops) if top and (not at or top != tops[at - 1])]
     # A line of title, such as 单位：某医院 or a date, names no columns.
     if len(starts) < 2 or any(re.search(r"[:：]|\d{3}", cell) for cell in tops + subs):
@@ -64,7 +79,7 @@ def _joined(upper: Row, lower: Row) -> Row | None:
         top, below = tops[start], subs[start:end]
         if filled(below) > 1:
             is_divided |= any(column.matches(below) for column in (CODE, NAME))
-            names += [sub if top in sub or not sub else top + LEVELS + sub for sub in below]
+            names += [sub and _name(top, sub) for sub in below]
         elif below[0] in ("", top):
             names += [top, *below[1:]]
         else:

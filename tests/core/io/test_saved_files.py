@@ -98,6 +98,19 @@ def test_a_header_of_two_rows(tmp_path, column):
 
 
 @pytest.mark.parametrize(
+    ("header", "merges", "columns"),
+    [
+        ([["姓名", "性别", "诊断"], []], ["A1:A2", "B1:B2", "C1:C2"], "姓名 性别 诊断"),
+        ([["患者", None, "诊断"], ["姓名", "性别"]], ["A1:B1", "C1:C2"], "患者/姓名 性别 诊断"),
+        ([["患者", None, "诊断"], ["姓名", "性别"], []], ["A2:A3", "C1:C3"], "患者/姓名 性别 诊断"),
+    ],
+)
+def test_no_row_of_a_merged_header_is_data(tmp_path, header, merges, columns):
+    table = read_texts(sheet(tmp_path, [*header, ["甲", "男", "痛风"]], merges)).table
+    assert (table.columns, table.rows) == (columns.split(), [["甲", "男", "痛风"]])
+
+
+@pytest.mark.parametrize(
     ("form", "shown"),
     [("0000000", "0000123"), ('"ZY"00000', "ZY00123"), ("00\\-000", "00-123"), ("0.00", 123)],
 )
@@ -115,7 +128,11 @@ def test_a_huge_number_keeps_its_digits(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    ['id,text\n96,"三高\n97,肺炎\n98,胃炎"\n99,痛风\n', 'text,id\n"三高,A96\r\n胃炎",A98\n'],
+    [
+        'id,text\n96,"三高\n97,肺炎\n98,胃炎"\n99,痛风\n',
+        'text,id\n"三高,A96\r\n胃炎",A98\n',
+        '姓名,诊断\n甲,"三高\n乙,胃炎"\n',
+    ],
 )
 def test_two_stray_quotes_do_not_make_one_row_of_several(tmp_path, content):
     with pytest.raises(RrnormError, match="line 2 has an unbalanced quote"):
