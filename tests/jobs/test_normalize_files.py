@@ -29,3 +29,10 @@ def test_undecodable_text_is_an_error_and_spoils_no_other_row(demo_bundle, tmp_p
         [("error", "undecodable", None)]
     ] * 3
     assert good["status"] == "accepted"
+
+
+def test_a_table_is_printed_to_a_pipe_that_lacks_one_of_its_characters(demo_bundle):
+    outcome = CliRunner(charset="gbk").invoke(
+        main, ["normalize", "--bundle", str(demo_bundle), "Sjögren综合征"]
+    )
+    assert "Sj?gren综合征" in outcome.stdout

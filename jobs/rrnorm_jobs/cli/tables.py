@@ -18,7 +18,10 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
     console = Console()
     if not console.is_terminal:  # A pipe has no width to fold lines to.
         console.width = 10_000
-    console.print(table)
+    with console.capture() as shown:
+        console.print(table)
+    # A pipe on Chinese Windows is GBK, which has no ö for Sjögren.
+    console.file.write(shown.get().encode(console.encoding, "replace").decode(console.encoding))
 
 
 def _cell(value: object) -> Text:
