@@ -1,5 +1,8 @@
 """Operations on sparse rows and grouped arrays, and TF-IDF, for every index."""
 
+from collections.abc import Collection, Sequence
+from itertools import chain
+
 import numpy as np
 from scipy.sparse import csr_matrix
 
@@ -31,6 +34,12 @@ def indicator(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> 
     matrix = csr_matrix((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
     matrix.data[:] = 1
     return matrix
+
+
+def members(groups: Sequence[Collection[int]], columns: int) -> csr_matrix:
+    """A row for each group, with a one for each of its members."""
+    rows = np.repeat(np.arange(len(groups)), np.fromiter(map(len, groups), np.int64))
+    return indicator(rows, np.fromiter(chain(*groups), np.int64), (len(groups), columns))
 
 
 def revalued(matrix: csr_matrix, values: np.ndarray) -> csr_matrix:

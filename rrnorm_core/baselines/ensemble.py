@@ -8,14 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from rrnorm_core.baselines.ranking import (
-    LabelledKeys,
-    Triplets,
-    mean_vectors,
-    token_ids,
-    unit,
-    word_vectors,
-)
+from rrnorm_core.baselines.ranking import LabelledKeys, Triplets, mean_vectors, token_ids, unit
 from rrnorm_core.baselines.wordnet import WordNet
 from rrnorm_core.config import BundleSettings
 from rrnorm_core.match.dictionary import LevelDictionary
@@ -86,7 +79,7 @@ class Ensemble:
 
     def _representations(self, phrases: Sequence[str]) -> Iterator[np.ndarray]:
         backbone = self.encoder.backbone
-        table = word_vectors(backbone)
+        table = backbone.word_vectors()
         yield mean_vectors(backbone, phrases)
         yield unit(np.stack([table[ids].max(axis=0) for ids in token_ids(backbone, phrases)]))
         yield self.encoder.vectors(backbone.tokenize(phrases), self.runtime)

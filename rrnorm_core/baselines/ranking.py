@@ -32,11 +32,6 @@ class Similarity(Protocol):
         """For each row of `pairs`, which holds two places in `phrases`, a score up to 1."""
 
 
-def word_vectors(backbone: Backbone) -> np.ndarray:
-    """A backbone's input embeddings."""
-    return backbone.model.get_input_embeddings().weight.detach().float().cpu().numpy()
-
-
 def token_ids(backbone: Backbone, phrases: Sequence[str]) -> list[np.ndarray]:
     """Each phrase's tokens, without the opening one unless there is no other."""
     return [t.ids[1:] if len(t) > 1 else t.ids for t in backbone.tokenize(phrases)]
@@ -44,7 +39,7 @@ def token_ids(backbone: Backbone, phrases: Sequence[str]) -> list[np.ndarray]:
 
 def mean_vectors(backbone: Backbone, phrases: Sequence[str]) -> np.ndarray:
     """The average of each phrase's word vectors, at unit length."""
-    ids, table = token_ids(backbone, phrases), word_vectors(backbone)
+    ids, table = token_ids(backbone, phrases), backbone.word_vectors()
     starts = np.cumsum([0, *map(len, ids)])
     counts = (np.ones(starts[-1], np.float32), np.concatenate(ids), starts)
     return unit(csr_matrix(counts, (len(ids), len(table))) @ table)

@@ -10,8 +10,6 @@ from rrnorm_core.decompose.components import PUNCTUATION, Component
 from rrnorm_core.decompose.query import Query
 from rrnorm_core.text.patterns import Pattern
 
-FACT_THRESHOLD = 0.7
-
 # The rules are loose on purpose. These bounds keep their output linear in the text's length.
 _MOST_SITES = 6
 _MOST_MODIFIERS = 4
@@ -59,9 +57,7 @@ def atoms(text: str, components: Sequence[Component], grade: Pattern | None) -> 
     return list(distinct.values())
 
 
-def fact_check(
-    best_similarity: np.ndarray, owner: np.ndarray, threshold: float = FACT_THRESHOLD
-) -> np.ndarray:
+def fact_check(best_similarity: np.ndarray, owner: np.ndarray, threshold: float) -> np.ndarray:
     """Algorithm 2: which atoms to keep, given each one's nearest term and its mention's number.
 
     A mention none of whose atoms passes keeps them all.

@@ -26,7 +26,7 @@ Answers = Sequence[Sequence[Component] | None]
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """Segments of one text that share an assertion, joined by `;`."""
+    """Segments that share an assertion: 胃炎，胃息肉，否认出血 has 胃炎;胃息肉 and 出血."""
 
     row: int
     """The text's place in its batch."""

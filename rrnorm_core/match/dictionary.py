@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.io.arrays import Stored
-from rrnorm_core.sparse import idf, indicator, tf_idf
+from rrnorm_core.sparse import idf, members, tf_idf
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,4 @@ class LevelDictionary(Stored):
 
     def _words(self, keys: Sequence[str]) -> csr_matrix:
         known = self.vocabulary
-        places = [(n, known[w]) for n, key in enumerate(keys) for w in key.split() if w in known]
-        rows, columns = np.array(places, np.int64).reshape(-1, 2).T
-        return indicator(rows, columns, (len(keys), len(known)))
+        return members([[known[w] for w in key.split() if w in known] for key in keys], len(known))

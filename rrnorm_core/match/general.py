@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 
 from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.match.words import SHORTEST_NAME, Words
-from rrnorm_core.sparse import indicator, revalued, row_of
+from rrnorm_core.sparse import members, revalued, row_of
 
 _SENTENCE = re.compile(r"[.?!] |[。；\n]")
 _LETTERS_PER_EDIT, _MOST_EDITS = 5, 2
@@ -75,9 +75,8 @@ class ContextChooser:
     @cached_property
     def _profiles(self) -> csr_matrix:
         """For each term, the sum of its names' vectors."""
-        rows = self._names.rows
-        owners = indicator(rows, np.arange(len(rows)), (self._together.shape[0], len(rows)))
-        return owners @ self._names.vectors
+        owners = members(self._names.rows[:, None].tolist(), self._together.shape[0])
+        return owners.T.tocsr() @ self._names.vectors
 
     def _rank(self, terms: Sequence[int], context: str) -> np.ndarray:
         """PageRank that restarts at the terms which the context names unambiguously."""
@@ -110,9 +109,7 @@ class ContextChooser:
 
 
 def _co_occurrences(groups: Sequence[Sequence[int]], size: int) -> csr_matrix:
-    places = [(number, member) for number, group in enumerate(groups) for member in group]
-    rows, columns = np.array(places, np.int64).reshape(-1, 2).T
-    has = indicator(rows, columns, (len(groups), size))
+    has = members(groups, size)
     pairs = (has.T @ has).tocsr()
     pairs.data[pairs.indices == row_of(pairs)] = 0
     pairs.eliminate_zeros()

@@ -4,11 +4,12 @@ Diagnoses are short and uneven, so padding them would waste about half of the ar
 attention needs to know where a sequence ends, and it takes the sequences of each length together.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -102,17 +103,6 @@ class Backbone(nn.Module):
             ) from None
         return backbone
 
-    def describe(self, folder: Path) -> None:
-        """Write all but the weights, which the model that holds this backbone saves."""
-        self.model.config.to_json_file(folder / "config.json")
-        self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-
-    @classmethod
-    def described(cls, folder: Path) -> "Backbone":
-        """What `describe` wrote, ready for its weights."""
-        model = AutoModel.from_config(AutoConfig.from_pretrained(folder), **_OPTIONS)
-        return cls(model.float(), Tokenizer.from_file(str(folder / "tokenizer.json")))
-
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
         """Tokens of each text. The closing token is dropped: it is a tenth of a term's cost."""
         encodings = (
@@ -123,6 +113,10 @@ class Backbone(nn.Module):
     def tensor(self, values: np.ndarray) -> Tensor:
         """An array, on this model's device."""
         return torch.as_tensor(values, device=self.model.device)
+
+    def word_vectors(self) -> np.ndarray:
+        """The input vector of every token of the vocabulary."""
+        return self.model.get_input_embeddings().weight.detach().float().cpu().numpy()
 
     def embed(self, ids: np.ndarray) -> Tensor:
         """The input vector of each token."""
@@ -145,13 +139,29 @@ class Backbone(nn.Module):
         return states.squeeze(0)[: len(inputs)].float()
 
 
-def save_weights(model: nn.Module, folder: Path) -> None:
-    """Write a model's weights in half precision."""
-    weights = {name: value.half().contiguous() for name, value in model.state_dict().items()}
-    # The library's own writer makes a file that only its owner can read, not a cluster's workers.
-    (folder / "weights.safetensors").write_bytes(save(weights))
+class BackboneModel(nn.Module):
+    """A model over a backbone, made by `cls(backbone, **shape)`."""
 
+    shape_file: ClassVar[str]
 
-def load_weights(model: nn.Module, folder: Path) -> None:
-    """Read what `save_weights` wrote."""
-    model.load_state_dict(load_file(folder / "weights.safetensors"))
+    def __init__(self, backbone: Backbone, **shape: Any) -> None:
+        super().__init__()
+        self.backbone, self._shape = backbone, shape
+
+    def save(self, folder: Path) -> None:
+        """Write into an existing folder, with the weights in half precision."""
+        self.backbone.model.config.to_json_file(folder / "config.json")
+        self.backbone.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+        (folder / self.shape_file).write_text(json.dumps(self._shape), encoding="utf-8")
+        weights = {name: value.half().contiguous() for name, value in self.state_dict().items()}
+        # The library's own writer makes a file that a cluster's workers may not read.
+        (folder / "weights.safetensors").write_bytes(save(weights))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote."""
+        bert = AutoModel.from_config(AutoConfig.from_pretrained(folder), **_OPTIONS)
+        backbone = Backbone(bert.float(), Tokenizer.from_file(str(folder / "tokenizer.json")))
+        model = cls(backbone, **json.loads((folder / cls.shape_file).read_bytes()))
+        model.load_state_dict(load_file(folder / "weights.safetensors"))
+        return model

@@ -3,16 +3,14 @@
 A term scores by its best window, so one pass serves a text that holds several diagnoses.
 """
 
-import json
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rrnorm_core.neural.backbone import Backbone, Tokens, load_weights, save_weights
+from rrnorm_core.neural.backbone import Backbone, BackboneModel, Tokens
 from rrnorm_core.neural.runtime import Runtime
 
 FINE = ((2, 1), (3, 1), (4, 1), (6, 1), (8, 2), (11, 2), (15, 3), (20, 4))
@@ -42,12 +40,13 @@ def pool(states: Tensor, shapes: Shapes = ()) -> Tensor:
     return nn.functional.normalize(sums[end] - sums[start])
 
 
-class Encoder(nn.Module):
+class Encoder(BackboneModel):
     """A backbone, and a projection to the size that the index stores."""
 
+    shape_file = "encoder.json"
+
     def __init__(self, backbone: Backbone, dimensions: int) -> None:
-        super().__init__()
-        self.backbone = backbone
+        super().__init__(backbone, dimensions=dimensions)
         self.projection = nn.Linear(backbone.width, dimensions)
         nn.init.orthogonal_(self.projection.weight)
 
@@ -75,21 +74,6 @@ class Encoder(nn.Module):
             return list(wholes(self(batch)).cpu().numpy())
 
         return np.stack(runtime.map(run, texts, [len(text) for text in texts]))
-
-    def save(self, folder: Path) -> None:
-        """Write into an existing folder."""
-        self.backbone.describe(folder)
-        save_weights(self, folder)
-        shape = {"dimensions": self.projection.out_features}
-        (folder / "encoder.json").write_text(json.dumps(shape), encoding="utf-8")
-
-    @classmethod
-    def load(cls, folder: Path) -> "Encoder":
-        """Read what `save` wrote."""
-        shape = json.loads((folder / "encoder.json").read_bytes())
-        encoder = cls(Backbone.described(folder), **shape)
-        load_weights(encoder, folder)
-        return encoder
 
 
 def wholes(states: Sequence[Tensor]) -> Tensor:

@@ -65,7 +65,7 @@ class Lister:
         """The mention with these candidates, in this order."""
         index = self.index
         queries = self.backbone.tokenize([query.text for query in mention.queries])
-        names = self.backbone.tokenize([index.forms[index.first_form[term]] for term in terms])
+        names = self.backbone.tokenize([index.names[term] for term in terms])
         text, *phrases = (tokens.ids.tolist() for tokens in queries)
         parts = [tokens.ids[:TERM_TOKENS].tolist() for tokens in names]
         typed, implied = _grams([text]), _grams([text, *phrases])

@@ -5,15 +5,13 @@ pairs would and shows each candidate its rivals. Three one-layer branches each c
 with a candidate through one kind of component, with every other token masked out.
 """
 
-import json
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rrnorm_core.neural.backbone import Backbone, attend, load_weights, save_weights
+from rrnorm_core.neural.backbone import Backbone, BackboneModel, attend
 from rrnorm_core.neural.listing import BRANCHES, MARKS, Listing
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.sparse import spread
@@ -67,12 +65,13 @@ class Branch(nn.Module):
         return _means(states, lengths)[backbone.tensor(np.argsort(order))]
 
 
-class Selector(nn.Module):
+class Selector(BackboneModel):
     """Scores each candidate of a listing."""
 
+    shape_file = "selector.json"
+
     def __init__(self, backbone: Backbone, branches: bool) -> None:
-        super().__init__()
-        self.backbone = backbone
+        super().__init__(backbone, branches=branches)
         self.marks = nn.Linear(MARKS, backbone.width, bias=False)
         nn.init.normal_(self.marks.weight, std=0.008)
         self.branches = nn.ModuleList(Branch(backbone.width) for _ in BRANCHES if branches)
@@ -108,18 +107,3 @@ class Selector(nn.Module):
             return np.split(self(batch).cpu().numpy(), cuts)
 
         return runtime.map(run, listings, [len(listing) for listing in listings])
-
-    def save(self, folder: Path) -> None:
-        """Write into an existing folder."""
-        self.backbone.describe(folder)
-        save_weights(self, folder)
-        shape = {"branches": bool(self.branches)}
-        (folder / "selector.json").write_text(json.dumps(shape), encoding="utf-8")
-
-    @classmethod
-    def load(cls, folder: Path) -> "Selector":
-        """Read what `save` wrote."""
-        shape = json.loads((folder / "selector.json").read_bytes())
-        selector = cls(Backbone.described(folder), **shape)
-        load_weights(selector, folder)
-        return selector

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,6 @@ from rrnorm_core.neural.listing import Lister, TermInfo, by_mention
 from rrnorm_core.neural.recall import DenseRecall
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
-from rrnorm_core.neural.synonyms import SynonymRecall
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.sparse import ranks
@@ -43,15 +43,19 @@ class Blends(Stored):
 
 
 @dataclass(frozen=True)
-class Models:
-    """The trained models, ready for inference."""
+class NeuralStage:
+    """Adds the candidates that lexical recall missed, and scores them all again."""
 
     recall: DenseRecall
     selector: Selector | None
+    folder: Path
 
     @classmethod
-    def load(cls, folder: Path, index: TermIndex, runtime: Runtime) -> "Models":
-        """Read a bundle's `neural` folder."""
+    def load(
+        cls, folder: Path, index: TermIndex, device: str | None, threads: int | None = None
+    ) -> "NeuralStage":
+        """Read a bundle's `neural` folder. `index` is the ranker's view of the termbase."""
+        runtime = Runtime.choose(device, threads)
         encoder = Encoder.load(folder / "encoder")
         dense = DenseIndex.load(folder / "encoder" / VECTORS)
         if len(dense) != (names := len(index.forms if index.domain.one_phrase else index)):
@@ -63,8 +67,28 @@ class Models:
         if selector:
             runtime.serve(selector)
         info = TermInfo.load(folder / "notes")
-        recall = SynonymRecall if index.domain.one_phrase else DenseRecall
-        return cls(recall(encoder, dense, index, info, runtime), selector)
+        return cls(DenseRecall(encoder, dense, index, info, runtime), selector, folder)
+
+    @cached_property
+    def blends(self) -> Blends:
+        """Read on first use, since training fits them with the models already loaded."""
+        return Blends.load(self.folder / "blends")
+
+    @property
+    def on_gpu(self) -> bool:
+        """Whether the CPU is free while the models run."""
+        return self.recall.runtime.device.type != "cpu"
+
+    def rescore(self, mentions: Sequence[Mention], candidates: Candidates) -> Candidates:
+        """From the ranker's candidates for one or more mentions; both lists are best first."""
+
+        def part(first: int, last: int) -> Candidates:
+            own = candidates[slice(*np.searchsorted(candidates.mention, [first, last]))]
+            own, blends = replace(own, mention=own.mention - first), self.blends
+            scored = self.score(mentions[first:last], own, blends.listed, blends.logits)
+            return replace(scored, mention=scored.mention + first)
+
+        return Candidates.join(self.recall.runtime.shared_out(part, len(mentions)))
 
     def score(
         self, mentions: Sequence[Mention], candidates: Candidates, listed: int, blend: Blender
@@ -94,35 +118,3 @@ class Models:
         for rows, found in zip(lists, selector.scores(listings, self.recall.runtime), strict=True):
             scores[rows] = found
         return np.column_stack([listed, listed * logit, scores])
-
-
-@dataclass(frozen=True)
-class NeuralStage:
-    """Adds the candidates that lexical recall missed, and scores them all again."""
-
-    models: Models
-    blends: Blends
-
-    @classmethod
-    def load(
-        cls, folder: Path, index: TermIndex, device: str | None, threads: int | None
-    ) -> "NeuralStage":
-        """Read a bundle's `neural` folder. `index` is the ranker's view of the termbase."""
-        models = Models.load(folder, index, Runtime.choose(device, threads))
-        return cls(models, Blends.load(folder / "blends"))
-
-    @property
-    def on_gpu(self) -> bool:
-        """Whether the CPU is free while the models run."""
-        return self.models.recall.runtime.device.type != "cpu"
-
-    def rescore(self, mentions: Sequence[Mention], candidates: Candidates) -> Candidates:
-        """From the ranker's candidates for one or more mentions; both lists are best first."""
-
-        def part(first: int, last: int) -> Candidates:
-            own = candidates[slice(*np.searchsorted(candidates.mention, [first, last]))]
-            own, blends = replace(own, mention=own.mention - first), self.blends
-            scored = self.models.score(mentions[first:last], own, blends.listed, blends.logits)
-            return replace(scored, mention=scored.mention + first)
-
-        return Candidates.join(self.models.recall.runtime.shared_out(part, len(mentions)))

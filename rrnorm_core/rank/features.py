@@ -1,20 +1,18 @@
 """What the rankers see of each mention and term, computed for a whole batch at once."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, vstack
 
 from rrnorm_core.decompose.query import RULES, SOURCES
 from rrnorm_core.rank.candidates import Candidates, Retriever
-from rrnorm_core.rank.overlap import single
-from rrnorm_core.rank.pairs import Pairs
+from rrnorm_core.rank.pairs import Pairs, single
 from rrnorm_core.retrieve import positions
-from rrnorm_core.retrieve.edits import EditCosts
-from rrnorm_core.retrieve.memory import SHARPNESS, Memory
+from rrnorm_core.retrieve.memory import SHARPNESS, EditCosts, Memory
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.sparse import group_max, row_of, values_at
 from rrnorm_core.text.ngrams import COLUMNS
@@ -42,6 +40,18 @@ class Features:
 
     def __getitem__(self, rows: np.ndarray) -> "Features":
         return Features(self.candidates[rows], self.names, self.dense[rows], self.sparse[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence["Features"]) -> "Features":
+        """The parts' rows, end to end."""
+        found = Candidates.join([part.candidates for part in parts])
+        sparse = vstack([part.sparse for part in parts], format="csr")
+        return cls(found, parts[0].names, np.concatenate([part.dense for part in parts]), sparse)
+
+    def renumbered(self, numbers: np.ndarray) -> "Features":
+        """With `numbers[n]` in place of mention `n`, as in the batch that these are a part of."""
+        found = replace(self.candidates, mention=numbers[self.candidates.mention])
+        return replace(self, candidates=found)
 
     def column(self, name: str) -> np.ndarray:
         """One dense feature, such as `cosine`."""
@@ -76,21 +86,16 @@ def _similarities(pairs: Pairs, index: TermIndex) -> Named:
     yield "is_query", best > 0.999
     rows, slots = np.nonzero(cosines)
     values, query = cosines[rows, slots], queries.first[pairs.mention[rows]] + slots
-    by_source = group_max(
-        queries.source[query] * len(pairs) + rows, values, len(SOURCES) * len(pairs)
-    )
-    yield from zip(
-        (f"cosine_by_{s}" for s in SOURCES), by_source.reshape(len(SOURCES), -1), strict=True
-    )
+    cell = queries.source[query] * len(pairs) + rows
+    by_source = group_max(cell, values, len(SOURCES) * len(pairs)).reshape(len(SOURCES), -1)
+    yield from zip((f"cosine_by_{source}" for source in SOURCES), by_source, strict=True)
     leader = group_max(query, values, len(queries.texts))
     yield "best_cosine_of_query", leader[pairs.query]
     yield "share_of_best_of_query", best / np.maximum(leader[pairs.query], 1e-6)
     yield "best_share_of_any_query", group_max(rows, values / leader[query], len(pairs))
     yield "queries_led", np.log1p(np.bincount(rows, values >= leader[query] - 1e-6, len(pairs)))
-    yield (
-        "best_cosine_of_mention",
-        group_max(pairs.mention, best, len(queries.mentions))[pairs.mention],
-    )
+    of_mention = group_max(pairs.mention, best, len(queries.mentions))
+    yield "best_cosine_of_mention", of_mention[pairs.mention]
     source = queries.source[pairs.query]
     yield "query_is_atom", source == SOURCES.index("atom")
     yield "query_is_rewrite", source >= SOURCES.index(RULES[0])
@@ -195,14 +200,9 @@ class _Shared:
         rows, missing = np.arange(len(pairs)), ~self._in_query
         category = self._index.category[pairs.term] % _CATEGORY_COLUMNS
         row = np.concatenate([self._row[missing], row_of(left), rows, rows])
-        column = np.concatenate(
-            [
-                pairs.grams.indices[missing],
-                COLUMNS + left.indices,
-                2 * COLUMNS + pairs.term % _TERM_COLUMNS,
-                2 * COLUMNS + _TERM_COLUMNS + category,
-            ]
-        )
+        term = 2 * COLUMNS + pairs.term % _TERM_COLUMNS
+        grams = (pairs.grams.indices[missing], COLUMNS + left.indices)
+        column = np.concatenate([*grams, term, 2 * COLUMNS + _TERM_COLUMNS + category])
         ones = np.ones(len(row), np.float32)
         return csr_matrix((ones, (row, column)), (len(pairs), SPARSE_COLUMNS))
 
@@ -248,10 +248,8 @@ def _remembered(pairs: Pairs, index: TermIndex, memory: Memory) -> Named:
     yield "term_labels", np.log1p(memory.term_counts[pairs.term])
     yield "category_labels", np.log1p(memory.category_counts[category]) * (category > 0)
     yield "term_association", values_at(found.terms, pairs.mention, pairs.term) ** (1 / SHARPNESS)
-    yield (
-        "category_association",
-        values_at(found.categories, pairs.mention, category) ** (1 / SHARPNESS) * (category > 0),
-    )
+    association = values_at(found.categories, pairs.mention, category) ** (1 / SHARPNESS)
+    yield "category_association", association * (category > 0)
 
     near = found.neighbours
     query, cosine = row_of(near), near.data
@@ -266,9 +264,7 @@ def _remembered(pairs: Pairs, index: TermIndex, memory: Memory) -> Named:
     yield "neighbour_cosine_by_share", group_max(rows, cosine[link] * share, len(pairs))
     yield "own_neighbour_cosine", group_max(rows, cosine[link] * own, len(pairs))
     for name, counted in (("mention", whole), ("query", own), ("parts", ~whole)):
-        yield (
-            f"votes_of_{name}",
-            np.minimum(np.bincount(rows, votes[link] * share * counted, len(pairs)), 2),
-        )
+        total = np.bincount(rows, votes[link] * share * counted, len(pairs))
+        yield f"votes_of_{name}", np.minimum(total, 2)
     yield "nearest_to_query", nearest[pairs.query]
     yield "nearest_to_mention", nearest[queries.first[pairs.mention]]

@@ -127,14 +127,9 @@ class Network(Stored):
         at_wide = at_narrow @ self.second.T * (wide > 0)
         at_embedded = at_wide[:, :_EMBEDDING].copy()
         at_embedded[:, 0] += error
-        return [
-            inputs.T @ at_wide,
-            at_wide.sum(axis=0),
-            wide.T @ at_narrow,
-            at_narrow.sum(axis=0),
-            narrow.T @ error,
-            error.sum(keepdims=True),
-        ], at_embedded
+        first = [inputs.T @ at_wide, at_wide.sum(axis=0)]
+        second = [wide.T @ at_narrow, at_narrow.sum(axis=0)]
+        return [*first, *second, narrow.T @ error, error.sum(keepdims=True)], at_embedded
 
 
 _LAYERS = ("first", "first_bias", "second", "second_bias", "last", "last_bias")

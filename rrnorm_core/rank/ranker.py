@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import vstack
 from threadpoolctl import threadpool_limits
 
 from rrnorm_core.decompose.mentions import Mention
@@ -38,18 +37,7 @@ def featurise(
         queries = Queries.of([mentions[n] for n in chunk], index.weight, index.domain)
         pairs = Pairs.recall(queries, index, memory, threads)
         if len(pairs):
-            found = describe(pairs, index, memory, labelled)
-            yield replace(found, candidates=replace(found.candidates, mention=chunk[pairs.mention]))
-
-
-def join(parts: Sequence[Features]) -> Features:
-    """The parts' rows, end to end."""
-    return Features(
-        Candidates.join([part.candidates for part in parts]),
-        parts[0].names,
-        np.concatenate([part.dense for part in parts]),
-        vstack([part.sparse for part in parts], format="csr"),
-    )
+            yield describe(pairs, index, memory, labelled).renumbered(chunk)
 
 
 def finalist_features(
@@ -81,12 +69,9 @@ class Ranker(Stored):
 
     def recalled(self, mentions: Sequence[Mention]) -> Candidates:
         """Every candidate, best first by the first ranker alone."""
-        return Candidates.join(
-            [
-                replace(part.candidates, logit=self.network.logits(part.dense, part.sparse))
-                for part in featurise(mentions, self.index, self.memory, self.labelled)
-            ]
-        ).best_first()
+        parts = featurise(mentions, self.index, self.memory, self.labelled)
+        found = [replace(p.candidates, logit=self.network.logits(p.dense, p.sparse)) for p in parts]
+        return Candidates.join(found).best_first()
 
     def rank(self, mentions: Sequence[Mention], threads: int = 0) -> Candidates:
         """The best candidates of each mention, best first."""
@@ -104,6 +89,5 @@ class Ranker(Stored):
         if not parts:
             return candidates
         change = self._booster.predict(np.concatenate(inputs), raw_score=True, num_threads=threads)
-        return replace(
-            candidates, logit=(candidates.logit + change).astype(np.float32)
-        ).best_first()
+        logits = (candidates.logit + change).astype(np.float32)
+        return replace(candidates, logit=logits).best_first()

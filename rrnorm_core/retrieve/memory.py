@@ -8,16 +8,54 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.io.arrays import Stored, StoredAs
-from rrnorm_core.retrieve.edits import EditCosts
 from rrnorm_core.retrieve.lexical import LexicalIndex, top_products
 from rrnorm_core.retrieve.queries import Queries
 from rrnorm_core.retrieve.terms import TermIndex
-from rrnorm_core.sparse import indicator, revalued, row_of, strongest
+from rrnorm_core.sparse import members, revalued, row_of, strongest
 from rrnorm_core.termbase.termbase import Example
+from rrnorm_core.text.ngrams import COLUMNS
 
 NEIGHBOURS, ASSOCIATES = 6, 14
 SHARPNESS = 3
 """Shares are summed at this power, so that one telling n-gram outweighs many vague ones."""
+_KEYWORDS = 12
+
+
+@dataclass(frozen=True)
+class EditCosts(Stored):
+    """What it costs a term to differ from a text, as minus the log of how often labels do so.
+
+    If 左肺炎 and 左下肺炎 are labelled 肺炎, deleting 左 is cheap and deleting 肺 is dear.
+    """
+
+    deletion: Annotated[np.ndarray, StoredAs("dropping")]
+    """For each n-gram, the cost when the text has it and the term does not."""
+    insertion: Annotated[np.ndarray, StoredAs("adding")]
+    """The cost when the term has it and the text does not."""
+    keywords: Annotated[csr_matrix, StoredAs("hallmarks")]
+    """Term by n-gram: the rare n-grams that most of the term's labelled texts have."""
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], terms: csr_matrix, index: TermIndex) -> "EditCosts":
+        """From texts, and a row of right terms for each."""
+        typed = index.domain.ngrams(texts).matrix()
+        named = (terms @ index.grams[index.first_form[:-1]]).sign()
+        uses = np.bincount(terms.indices, minlength=len(index))
+        together = (terms.T @ typed).tocsr()
+        share = together.data / (uses[row_of(together)] + 1)
+        marks = share**2 * index.weight[together.indices] ** 0.5
+        return cls(
+            deletion=_costs(typed, (terms @ index.term_grams).sign()),
+            insertion=_costs(named, typed),
+            keywords=strongest(revalued(together, marks), _KEYWORDS),
+        )
+
+
+def _costs(given: csr_matrix, other: csr_matrix) -> np.ndarray:
+    """For each n-gram, minus the log of the probability that a row has it in the first alone."""
+    seen = np.bincount(given.indices, minlength=COLUMNS)
+    both = np.bincount(given.multiply(other).tocsr().indices, minlength=COLUMNS)
+    return -np.log((seen - both + 0.5) / (seen + 1.5)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -57,13 +95,11 @@ class Memory(Stored):
         """Learn from whole mentions, and from their pieces with the terms assigned to each."""
         examples = [*wholes, *pieces]
         texts = {text: n for n, text in enumerate(dict.fromkeys(item.text for item in examples))}
-        rows = np.array([texts[example.text] for example in examples], np.int64)
-        occurs = indicator(np.arange(len(rows)), rows, (len(rows), max(len(texts), 1)))
-        terms = _terms(wholes, len(index))
+        occurs = members([[texts[example.text]] for example in examples], max(len(texts), 1))
+        labels = members([example.terms for example in examples], len(index))
+        terms = members([example.terms for example in wholes], len(index))
         grams = index.domain.ngrams([example.text for example in wholes], 3).matrix()
-        to_category = indicator(
-            np.arange(len(index)), index.category, (len(index), index.category.max() + 1)
-        )
+        to_category = members(index.category[:, None].tolist(), index.category.max() + 1)
         categories = (terms @ to_category).sign()
         characters = (terms @ index.characters).sign()
         supplied = characters - characters.multiply(grams)
@@ -71,7 +107,7 @@ class Memory(Stored):
             examples=LexicalIndex.build(
                 index.domain.ngrams([*texts] or [""]).matrix(), index.weight
             ),
-            example_terms=_shares(occurs, _terms(examples, len(index)), prior=0.25, keep=8),
+            example_terms=_shares(occurs, labels, prior=0.25, keep=8),
             gram_terms=_shares(grams, terms, prior=1, keep=12).power(SHARPNESS),
             gram_categories=_shares(grams, categories, prior=1, keep=12).power(SHARPNESS),
             gram_characters=_shares(grams, supplied, prior=2, keep=16).power(SHARPNESS),
@@ -90,18 +126,12 @@ class Memory(Stored):
             characters=top_products(typed, self.gram_characters, 80),
         )
 
-    def recall(self, queries: Queries, found: MemoryScores) -> tuple[np.ndarray, np.ndarray]:
-        """Mentions and the terms that the labels suggest for them."""
+    def recall(self, queries: Queries, found: MemoryScores) -> np.ndarray:
+        """Mentions (first row) and the terms that the labels suggest for them (second row)."""
         near = found.neighbours
         votes = top_products(revalued(near, near.data**4), self.example_terms, 4)
         mention = np.concatenate([queries.mention[row_of(votes)], row_of(found.terms)])
-        return mention, np.concatenate([votes.indices, found.terms.indices])
-
-
-def _terms(examples: Sequence[Example], count: int) -> csr_matrix:
-    rows = np.array([n for n, example in enumerate(examples) for _ in example.terms], np.int64)
-    terms = np.array([term for example in examples for term in example.terms], np.int64)
-    return indicator(rows, terms, (len(examples), count))
+        return np.stack([mention, np.concatenate([votes.indices, found.terms.indices])])
 
 
 def _shares(causes: csr_matrix, effects: csr_matrix, prior: float, keep: int) -> csr_matrix:

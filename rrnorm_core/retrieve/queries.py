@@ -60,9 +60,3 @@ class Queries:
     def unit_rows(self) -> csr_matrix:
         """The n-gram rows, scaled so that a search gives cosines."""
         return revalued(self.grams, self.mass[row_of(self.grams)] ** -0.5)
-
-    def by_slot(self, values: np.ndarray) -> np.ndarray:
-        """A value for each query, as a mention-by-slot table padded with zeros."""
-        table = np.zeros((len(self.mentions), self.slot.max() + 1), values.dtype)
-        table[self.mention, self.slot] = values
-        return table

@@ -143,6 +143,11 @@ class TermIndex(Stored):
         return ((form, term) for _, _, form in finder.occurrences(text) for term in terms[form])
 
     @cached_property
+    def names(self) -> list[str]:
+        """Each term's own name, as a form."""
+        return [self.forms[form] for form in self.first_form[:-1]]
+
+    @cached_property
     def term_grams(self) -> csr_matrix:
         """Term by n-gram: how many of the term's forms have it."""
         forms = np.arange(len(self.term))

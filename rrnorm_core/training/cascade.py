@@ -17,7 +17,7 @@ from rrnorm_core.match.reading import Reading
 from rrnorm_core.match.search import Hit, Phrase
 from rrnorm_core.match.store import NAMES, Graph, Labels, LevelStore
 from rrnorm_core.neural.blend import Blend
-from rrnorm_core.sparse import indicator
+from rrnorm_core.sparse import members
 from rrnorm_core.termbase.termbase import Example, Termbase
 from rrnorm_core.training.config import BuildConfig
 from rrnorm_core.training.fitting import fold_of
@@ -28,7 +28,7 @@ _KEPT_FOLDS = 2
 
 
 class CascadeTrainer:
-    """Only an example with one diagnosis and all its labels says what a phrase means."""
+    """Trains the configured levels, on the examples that have one diagnosis and lost no label."""
 
     def __init__(self, cascade: Cascade, termbase: Termbase, examples: Sequence[Example]) -> None:
         self._cascade, self._termbase, self._examples = cascade, termbase, examples
@@ -61,10 +61,7 @@ class CascadeTrainer:
     def _fill(self, store: LevelStore, levels: list[Level]) -> None:
         store.folder.mkdir()
         answers = [sorted(example.terms) for example in self._examples]
-        pairs = [(row, term) for row, answer in enumerate(answers) for term in answer]
-        rows, terms = np.array(pairs, np.int64).reshape(-1, 2).T
-        shape = (len(answers), len(self._termbase))
-        Labels(answers, indicator(rows, terms, shape)).save(store.folder / "labels")
+        Labels(answers, members(answers, len(self._termbase))).save(store.folder / "labels")
         choices = {level.disambiguation for level in levels}
         needs_names = choices & {"similarity", "context"} or any(level.trained for level in levels)
         for level in [*levels, NAMES] if needs_names else levels:
@@ -72,7 +69,7 @@ class CascadeTrainer:
                 LevelDictionary.of(self._entries(level)).save(store.place(level))
         if "context" in choices:
             contexts = dict.fromkeys(e.context for e in self._examples if e.context)
-            together = ContextChooser.learn(store.names, store.words, contexts, shape[1])
+            together = ContextChooser.learn(store.names, store.words, contexts, len(self._termbase))
             Graph(together).save(store.folder / "graph")
 
     def _entries(self, level: Level) -> list[tuple[str, int]]:

@@ -26,7 +26,7 @@ _MOST_SYNONYMS = 6
 _MOST_MEANINGS = 2
 
 
-class _Part(BaseModel):
+class _NamePart(BaseModel):
     word: str
     kind: Literal["disease", "site", "operation", "modifier"]
     synonyms: list[str] | None = None
@@ -72,13 +72,13 @@ def enhance(
     return dict(tables)
 
 
-def _read(name: str, answer: Any) -> list[_Part] | None:
+def _read(name: str, answer: Any) -> list[_NamePart] | None:
     """The well-formed parts that are really in the name; None if there is none."""
     items = answer.get("parts") if isinstance(answer, dict) else answer
     parts = []
     for item in items if isinstance(items, list) else []:
         try:
-            part = _Part.model_validate(item)
+            part = _NamePart.model_validate(item)
         except ValidationError:
             continue
         if _is_word(fold(part.word)) and fold(part.word) in fold(name):

@@ -13,7 +13,7 @@ from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.features import Features
 from rrnorm_core.rank.network import Network
-from rrnorm_core.rank.ranker import Ranker, featurise, finalist_features, join
+from rrnorm_core.rank.ranker import Ranker, featurise, finalist_features
 from rrnorm_core.retrieve.memory import Memory
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.sparse import ranks
@@ -94,9 +94,15 @@ def fit_ranker(
     report("Training the second ranker")
     rows, kept, seen = finalist_features(features, logits, index)
     settings = {**_TREE_SETTINGS, "seed": seed, "num_leaves": index.domain.leaves}
-    trees, logits = _trees(
-        seen, kept.logit, right[rows], weight[rows], fold[rows], real[rows], settings
+    data_set = lightgbm.Dataset(
+        seen, right[rows], weight=weight[rows], init_score=kept.logit, params=settings
     )
+    logits = kept.logit.copy()
+    for number in np.unique(fold[rows][real[rows]]):
+        held = fold[rows] == number
+        booster = lightgbm.train(settings, data_set.subset(np.flatnonzero(~held).tolist()), _TREES)
+        logits[held] += booster.predict(seen[held], raw_score=True, num_threads=1)
+    trees = lightgbm.train(settings, data_set, _TREES).model_to_string()
     ranker = Ranker(index, memory, network, trees, labelled=bool(data.labelled))
     return ranker, replace(kept, logit=logits).best_first()
 
@@ -111,19 +117,14 @@ def _features(data: TrainingSet, index: TermIndex) -> tuple[Memory, Features]:
 
     def described(chosen: np.ndarray, memory: Memory, labelled: bool) -> list[Features]:
         parts = featurise([data.mentions[n] for n in chosen], index, memory, labelled)
-        return [
-            replace(
-                part, candidates=replace(part.candidates, mention=chosen[part.candidates.mention])
-            )
-            for part in parts
-        ]
+        return [part.renumbered(chosen) for part in parts]
 
     memory = remember(np.arange(real))
     parts = described(np.arange(real, len(folds)), memory, labelled=False)
     for fold in np.unique(folds[:real]):
         inside = folds[:real] == fold
         parts += described(np.flatnonzero(inside), remember(np.flatnonzero(~inside)), labelled=True)
-    return memory, join(parts)
+    return memory, Features.join(parts)
 
 
 def _network(
@@ -150,24 +151,3 @@ def _network(
         held = features[rows]
         logits[rows] = fit(sampled & (fold != number)).logits(held.dense, held.sparse)
     return fit(sampled), logits
-
-
-def _trees(
-    seen: np.ndarray,
-    first: np.ndarray,
-    right: np.ndarray,
-    weight: np.ndarray,
-    fold: np.ndarray,
-    real: np.ndarray,
-    settings: dict[str, object],
-) -> tuple[str, np.ndarray]:
-    """Trees that correct the first ranker's logits, and the corrected ones, out of fold."""
-    everything = lightgbm.Dataset(seen, right, weight=weight, init_score=first, params=settings)
-    logits = first.copy()
-    for number in np.unique(fold[real]):
-        held = fold == number
-        booster = lightgbm.train(
-            settings, everything.subset(np.flatnonzero(~held).tolist()), _TREES
-        )
-        logits[held] += booster.predict(seen[held], raw_score=True, num_threads=1)
-    return lightgbm.train(settings, everything, _TREES).model_to_string(), logits

@@ -1,7 +1,6 @@
 """Contrastive training of the recall encoder."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +21,8 @@ POOL = 20
 """Negatives are drawn from this many nearest wrong terms, the nearer the likelier."""
 KIN = 4
 """Texts join a batch in groups whose terms are neighbours, so each is a hard case for the rest."""
+_Drawn = tuple[int, np.ndarray]
+"""An example's place, and the wrong terms drawn for it in this epoch."""
 
 
 def softmax_loss(cosines: Tensor, right: Tensor, wrong: Tensor) -> Tensor:
@@ -43,14 +44,6 @@ def triplet_loss(cosines: Tensor, right: Tensor, wrong: Tensor, margin: float) -
     return excess.sum() / max(len(excess), 1)
 
 
-@dataclass(frozen=True)
-class _Drawn:
-    """An example's place, and the wrong terms drawn for it in this epoch."""
-
-    example: int
-    negatives: np.ndarray
-
-
 class EncoderTrainer:
     """Trains on folded examples against the folded names of a termbase."""
 
@@ -63,13 +56,12 @@ class EncoderTrainer:
         seed: int,
     ) -> None:
         torch.manual_seed(seed)
-        self.encoder = Encoder(
-            Backbone.pretrained(config.backbone, config.layers), config.dimensions
-        )
+        backbone = Backbone.pretrained(config.backbone, config.layers)
+        self.encoder = Encoder(backbone, config.dimensions)
         self._names, self._config, self._runtime, self._seed = names, config, runtime, seed
         self._examples = [example for example in examples if example.terms]
-        self._terms = self.encoder.backbone.tokenize(names)
-        self._texts = self.encoder.backbone.tokenize([example.text for example in self._examples])
+        self._terms = backbone.tokenize(names)
+        self._texts = backbone.tokenize([example.text for example in self._examples])
 
     def train(self, checkpoint: Path, report: Callable[[str], None]) -> None:
         """Run the epochs that the checkpoint lacks."""
@@ -101,7 +93,7 @@ class EncoderTrainer:
         drawn = []
         for number, terms in enumerate(self.negatives(epoch)):
             luck = rng.exponential(size=len(terms)) * (np.arange(len(terms)) + 1.5)
-            drawn.append(_Drawn(number, terms[np.argsort(luck)[: self._config.negatives]]))
+            drawn.append((number, terms[np.argsort(luck)[: self._config.negatives]]))
         # A table lists its terms by code, so near positions are related diagnoses.
         order = np.argsort([rng.choice(e.terms) + 8 * rng.random() for e in self._examples])
         groups = np.array_split(order, -(-len(order) // KIN))
@@ -110,21 +102,17 @@ class EncoderTrainer:
         return [[drawn[n] for n in batch] for batch in np.array_split(order, steps)]
 
     def _loss(self, batch: list[_Drawn]) -> Tensor:
-        examples = [self._examples[item.example] for item in batch]
-        terms = np.unique(
-            np.concatenate([e.terms for e in examples] + [d.negatives for d in batch])
-        )
-        states = self.encoder(
-            [self._texts[item.example] for item in batch] + [self._terms[term] for term in terms]
-        )
+        places, negatives = zip(*batch, strict=True)
+        examples = [self._examples[place] for place in places]
+        terms = np.unique(np.concatenate([*(e.terms for e in examples), *negatives]))
+        states = self.encoder([self._texts[n] for n in places] + [self._terms[t] for t in terms])
 
-        def among(sets: list) -> Tensor:
+        def among(sets: Sequence) -> Tensor:
             return self.encoder.backbone.tensor(np.stack([np.isin(terms, one) for one in sets]))
 
         vectors = wholes(states[len(batch) :]).T
         cosines = torch.stack([(pool(s, FINE) @ vectors).amax(0) for s in states[: len(batch)]])
         right = among([example.terms for example in examples])
         if self._config.loss == "triplet":
-            wrong = among([item.negatives for item in batch])
-            return triplet_loss(cosines, right, wrong, self._config.margin)
+            return triplet_loss(cosines, right, among(negatives), self._config.margin)
         return softmax_loss(cosines, right, ~among([e.terms + e.doubtful for e in examples]))

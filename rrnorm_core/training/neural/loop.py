@@ -1,9 +1,12 @@
 """The training loop that both models share, with a checkpoint after each epoch."""
 
-from collections.abc import Callable, Iterable, Sequence
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -14,17 +17,19 @@ from rrnorm_core.neural.config import Schedule
 from rrnorm_core.neural.runtime import Runtime
 
 Batch = TypeVar("Batch")
+Plan = TypeVar("Plan", bound=Schedule)
 
 WARM_UP = 0.06
 NEW_RATE = 4
 """Layers outside the backbone start from nothing, so they learn this many times as fast."""
+FORMAT = 1
 
 
 @dataclass(frozen=True)
-class TrainingRun:
+class TrainingRun(Generic[Plan]):
     """One model's training."""
 
-    schedule: Schedule
+    schedule: Plan
     seed: int
     runtime: Runtime
     checkpoint: Path
@@ -62,11 +67,11 @@ def fit(
 
 
 def _optimizer(model: nn.Module) -> torch.optim.Optimizer:
-    def of(pretrained: bool) -> Iterable[Tensor]:
-        named = model.named_parameters()
-        return [value for name, value in named if name.startswith("backbone.") == pretrained]
-
-    groups = [{"params": of(True), "pace": 1}, {"params": of(False), "pace": NEW_RATE}]
+    named = [(name.startswith("backbone."), value) for name, value in model.named_parameters()]
+    groups = [
+        {"params": [value for own, value in named if own == pretrained], "pace": pace}
+        for pretrained, pace in ((True, 1), (False, NEW_RATE))
+    ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
 
 
@@ -89,3 +94,19 @@ def _restore(model: nn.Module, optimizer: torch.optim.Optimizer, path: Path) -> 
     state = {int(number): values for number, values in parts.items()}
     optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
     return epochs
+
+
+def model_key(*values: object) -> str:
+    """Names a model in a build's work folder by what it learnt from, given as JSON values."""
+    return hashlib.sha256(json.dumps([FORMAT, *values], sort_keys=True).encode()).hexdigest()[:16]
+
+
+def trained(folder: Path, train: Callable[[Path, Path], None]) -> Path:
+    """The folder of a finished model. If there is none, `train(checkpoint, output)` makes it."""
+    if not folder.exists():
+        unfinished = folder.with_suffix(".training")
+        (unfinished / "model").mkdir(parents=True, exist_ok=True)
+        train(unfinished / "checkpoint.safetensors", unfinished / "model")
+        (unfinished / "model").rename(folder)
+        shutil.rmtree(unfinished)
+    return folder

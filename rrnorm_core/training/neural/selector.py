@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from rrnorm_core.decompose.mentions import Mention
+from rrnorm_core.neural.config import SelectorConfig
 from rrnorm_core.neural.listing import Lister, by_mention
 from rrnorm_core.neural.selector import Selector
 from rrnorm_core.rank.candidates import Candidates
@@ -26,16 +27,17 @@ def train_selector(
     mentions: Sequence[Mention],
     candidates: Candidates,
     right: np.ndarray,
-    most: int,
-    run: TrainingRun,
+    run: TrainingRun[SelectorConfig],
 ) -> None:
-    """Run the epochs that the checkpoint lacks, listing at `most` so many candidates."""
+    """Run the epochs that the checkpoint lacks."""
 
     def batches(epoch: int, rng: np.random.Generator) -> list[list[np.ndarray]]:
         # Noise in the choice shows each mention with other rivals in each epoch.
         noisy = candidates.logit + rng.normal(size=len(candidates))
         rank = ranks(candidates.mention, noisy)
-        rows = np.flatnonzero((rank < most) & ((noisy > _FLOOR) | (rank < _FEWEST)))
+        rows = np.flatnonzero(
+            (rank < run.schedule.candidates) & ((noisy > _FLOOR) | (rank < _FEWEST))
+        )
         lists = by_mention(candidates, rows)
         order = rng.permutation(len(lists))
         starts = range(0, len(order), run.schedule.batch_size)

@@ -19,15 +19,14 @@ from rrnorm_core.neural.encoder import Encoder
 from rrnorm_core.neural.listing import Lister, TermInfo, kind_letters
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
-from rrnorm_core.neural.stage import VECTORS, Blends, Models
+from rrnorm_core.neural.stage import VECTORS, Blends, NeuralStage
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.training.fitting import TrainingSet
-from rrnorm_core.training.neural import checkpoints
 from rrnorm_core.training.neural.encoder import EncoderTrainer
-from rrnorm_core.training.neural.loop import TrainingRun
+from rrnorm_core.training.neural.loop import TrainingRun, model_key, trained
 from rrnorm_core.training.neural.selector import train_selector
 
 HOLD_OUT = 7
@@ -49,7 +48,7 @@ def is_held_out(example: Example) -> bool:
 
 @dataclass(frozen=True)
 class NeuralTrainer:
-    """`candidates` are the ranker's, out of fold. Models are kept in `work` and reused from it."""
+    """Trains on the ranker's out-of-fold `candidates`. Models in `work` are reused."""
 
     data: TrainingSet
     candidates: Candidates
@@ -75,9 +74,8 @@ class NeuralTrainer:
         unseen = [is_held_out(e) or not self.config.learns for e in self.data.examples]
         held = np.flatnonzero(unseen)
         labelled = held[held < self.data.labelled]
-        blends, scored = self._blend(
-            Models.load(folder, self.index, self._runtime), held[: max(len(labelled), _BLEND_ROWS)]
-        )
+        stage = NeuralStage.load(folder, self.index, self.config.device)
+        blends, scored = self._blend(stage, held[: max(len(labelled), _BLEND_ROWS)])
         blends.save(folder / "blends")
         others = self.candidates[~np.isin(self.candidates.mention, scored.mention)]
         return Candidates.join([scored, others]).best_first(), labelled
@@ -85,11 +83,11 @@ class NeuralTrainer:
     def encoder(self) -> Path:
         """The folder of the trained encoder and its index."""
         synonyms = [self.index.forms] if self.index.domain.one_phrase else []
-        indexed = synonyms[0] if synonyms else self._names
+        indexed = synonyms[0] if synonyms else self.index.names
 
         def train(checkpoint: Path, output: Path) -> None:
             config, runtime = self.config.encoder, self._runtime
-            trainer = EncoderTrainer(self._names, self._examples(), config, runtime, self.seed)
+            trainer = EncoderTrainer(self.index.names, self._examples(), config, runtime, self.seed)
             trainer.train(checkpoint, self.report)
             trainer.encoder.save(output)
             self.report("Encoding the terms")
@@ -99,8 +97,8 @@ class NeuralTrainer:
             vectors = saved.vectors(saved.backbone.tokenize(indexed), runtime)
             DenseIndex.of(vectors).save(output / VECTORS)
 
-        key = checkpoints.key(self._key, self.config.encoder.model_dump(), *synonyms)
-        return checkpoints.trained(self.work / f"encoder-{key}", train)
+        key = model_key(self._key, self.config.encoder.model_dump(), *synonyms)
+        return trained(self.work / f"encoder-{key}", train)
 
     def selector(self, config: SelectorConfig) -> Path:
         """The folder of the trained selector."""
@@ -109,29 +107,19 @@ class NeuralTrainer:
             torch.manual_seed(self.seed)
             backbone = Backbone.pretrained(self.config.encoder.backbone, config.layers)
             selector = Selector(backbone, config.branches)
+            run = TrainingRun(config, self.seed, self._runtime, checkpoint, self.report)
             right, doubtful = self.data.judge(self.candidates)
             usable = self._open(self._taught)[self.candidates.mention] & ~doubtful
-            train_selector(
-                selector,
-                Lister(backbone, self.index, self._info),
-                self.data.mentions,
-                self.candidates[usable],
-                right[usable],
-                config.candidates,
-                TrainingRun(config, self.seed, self._runtime, checkpoint, self.report),
-            )
+            lister, mentions = Lister(backbone, self.index, self._info), self.data.mentions
+            train_selector(selector, lister, mentions, self.candidates[usable], right[usable], run)
             selector.save(output)
 
-        key = checkpoints.key(self._key, self.config.encoder.backbone, config.model_dump())
-        return checkpoints.trained(self.work / f"selector-{key}", train)
+        key = model_key(self._key, self.config.encoder.backbone, config.model_dump())
+        return trained(self.work / f"selector-{key}", train)
 
     @cached_property
     def _runtime(self) -> Runtime:
         return Runtime.choose(self.config.device)
-
-    @cached_property
-    def _names(self) -> list[str]:
-        return [self.index.forms[form] for form in self.index.first_form[:-1]]
 
     @cached_property
     def _taught(self) -> list[int]:
@@ -143,20 +131,15 @@ class NeuralTrainer:
     def _key(self) -> str:
         """Changes with the names and the labels, but not with the lexicon or the ranker."""
         labels = [self.data.examples[row] for row in self._taught if row < self.data.labelled]
-        return checkpoints.key(
-            self._names,
-            [(example.text, example.terms, example.doubtful) for example in labels],
-            [self.seed, self.config.min_examples],
-        )
+        rows = [(example.text, example.terms, example.doubtful) for example in labels]
+        return model_key(self.index.names, rows, [self.seed, self.config.min_examples])
 
     @cached_property
     def _info(self) -> TermInfo:
-        found = zip(self._names, self.recogniser.recognise(self._names), strict=True)
+        found = zip(self.index.names, self.recogniser.recognise(self.index.names), strict=True)
         terms = [term for row in self._taught for term in self.data.examples[row].terms]
-        return TermInfo(
-            kinds=[kind_letters(len(name), components) for name, components in found],
-            uses=np.bincount(terms, minlength=len(self._names)),
-        )
+        kinds = [kind_letters(len(name), components) for name, components in found]
+        return TermInfo(kinds, np.bincount(terms, minlength=len(kinds)))
 
     def _examples(self) -> list[Example]:
         """What the encoder learns from: whole texts and, with atomic sampling, their atoms."""
@@ -176,7 +159,7 @@ class NeuralTrainer:
         mentions = self.data.mentions
         return np.isin([m.row for m in mentions], rows) & ~np.array([m.settled for m in mentions])
 
-    def _blend(self, models: Models, rows: np.ndarray) -> tuple[Blends, Candidates]:
+    def _blend(self, stage: NeuralStage, rows: np.ndarray) -> tuple[Blends, Candidates]:
         chosen = self._open(rows)
         numbers = np.flatnonzero(chosen)
         mentions = [self.data.mentions[number] for number in numbers.tolist()]
@@ -193,6 +176,6 @@ class NeuralTrainer:
         listed = self.config.selector.candidates if self.config.selector else 0
         ranked = self.candidates[chosen[self.candidates.mention]]
         ranked = replace(ranked, mention=np.searchsorted(numbers, ranked.mention))
-        scored = models.score(mentions, ranked, listed, blend) if mentions else ranked
+        scored = stage.score(mentions, ranked, listed, blend) if mentions else ranked
         scored = replace(scored, mention=numbers[scored.mention])
         return Blends(fitted[0], fitted[1], listed), scored

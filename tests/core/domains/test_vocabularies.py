@@ -181,7 +181,7 @@ def test_a_full_bundle_finds_a_term_by_any_synonym_and_trains_nothing(tmp_path):
     encoder = {"backbone": str(write_backbone(tmp_path / "bert", [])), "dimensions": 32}
     neural = {"encoder": encoder, "device": "cpu"}
     full = Normalizer.load(english_bundle(tmp_path, LABELS, profile="full", neural=neural))
-    assert not full.neural.models.selector
+    assert not full.neural.selector
     mentions = full.analyse(["christmas diseasez"])[1]
     found = full.neural.rescore(mentions, Candidates.join([]))
     assert "Hemophilia B" in [full.termbase.names[term] for term in found.term]

@@ -7,8 +7,7 @@ from rrnorm_core.rank.candidates import Retriever
 from rrnorm_core.rank.pairs import Pairs
 from rrnorm_core.rank.ranker import featurise
 from rrnorm_core.retrieve import positions
-from rrnorm_core.retrieve.edits import EditCosts
-from rrnorm_core.retrieve.memory import Memory
+from rrnorm_core.retrieve.memory import EditCosts, Memory
 from rrnorm_core.retrieve.queries import Queries
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.sparse import indicator, ranks

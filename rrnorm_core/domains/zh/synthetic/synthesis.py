@@ -6,7 +6,7 @@ from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.domains.zh.synthetic.catalogue import Catalogue, WordLists
 from rrnorm_core.domains.zh.synthetic.paraphrase import Paraphraser
-from rrnorm_core.domains.zh.synthetic.templates import Piece, Templates
+from rrnorm_core.domains.zh.synthetic.templates import Templates
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.termbase import Example, Termbase
 
@@ -29,7 +29,7 @@ class _Writer:
         self._lexicon = Lexicon(knowledge, catalogue.terms)
         self._paraphraser = Paraphraser(catalogue, knowledge, vocabulary, lists)
         templates = Templates(catalogue, self._lexicon, self._paraphraser, lists)
-        self._kinds: dict[Callable[[], Piece], float] = {self._term: 66}
+        self._kinds: dict[Callable[[], Example], float] = {self._term: 66}
         for kind, purpose, weight in (
             (templates.tumour, "malignancy", 14),
             (templates.growth, "growth", 4),
@@ -57,19 +57,19 @@ class _Writer:
             text += self._abbreviation()
         return Example(text, tuple(dict.fromkeys(t for piece in pieces for t in piece.terms)))
 
-    def _piece(self) -> Piece:
+    def _piece(self) -> Example:
         (kind,) = self._lists.random.choices([*self._kinds], [*self._kinds.values()])
         piece = kind()
         return piece if piece.terms or (piece.text and self._lists.happens(0.5)) else self._term()
 
-    def _common(self) -> Piece:
+    def _common(self) -> Example:
         """One of a list of everyday diagnoses, as it is usually typed."""
         term = self._catalogue.terms.get(text := self._lists.pick("common"))
         if term is None:
             return self._term()
         if self._lists.happens(0.4):
             text = self._lists.random.choice(self._catalogue.aliases.get(term) or [text])
-        return Piece(text, [term])
+        return Example(text, (term,))
 
     def _abbreviation(self) -> str:
         """Letters that mean nothing here, however like a known abbreviation."""
@@ -77,7 +77,7 @@ class _Writer:
         text = "".join(self._lists.pick("letters") for _ in range(size))
         return "" if text in self._catalogue.terms else text
 
-    def _term(self) -> Piece:
+    def _term(self) -> Example:
         """A reworded term. If the rewording is itself a name, that term is the right one."""
         catalogue, pick = self._catalogue, self._lists.pick
         term = catalogue.draw()
@@ -93,4 +93,4 @@ class _Writer:
         tumours = [r for r in self._lexicon.rewrite(text) if r.source in ("tumour", "morphology")]
         if len(tumours) == 2:
             terms = [catalogue.terms[rewrite.text] for rewrite in tumours]
-        return Piece(text + pick("after", 0.2), terms)
+        return Example(text + pick("after", 0.2), tuple(terms))

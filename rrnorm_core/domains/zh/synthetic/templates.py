@@ -1,23 +1,15 @@
 """Synthetic diagnoses that earn several labels by convention: tumours, injuries, operations."""
 
-from typing import NamedTuple
-
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.domains.zh.synthetic.catalogue import Catalogue, WordLists
 from rrnorm_core.domains.zh.synthetic.paraphrase import Paraphraser
+from rrnorm_core.termbase.termbase import Example
 
 _CONVENTIONS = ("alias", "pattern", "tumour", "morphology", "metastasis", "operation")
 
 
-class Piece(NamedTuple):
-    """One diagnosis of a synthetic text, and its right terms."""
-
-    text: str
-    terms: list[int]
-
-
 class Templates:
-    """Writes the text first, and labels it by the lexicon's rules, less some that coders omit."""
+    """Writes a text such as 左肺腺癌术后伴骨转移, labelled by most of the lexicon's rewrites."""
 
     def __init__(
         self, catalogue: Catalogue, lexicon: Lexicon, paraphraser: Paraphraser, lists: WordLists
@@ -28,7 +20,7 @@ class Templates:
         self._sites = list(vocabulary.sites.standard)
         self._tumours = [word for word, t in vocabulary.tumours.items() if not t.metastasis]
 
-    def tumour(self) -> Piece:
+    def tumour(self) -> Example:
         """A malignancy, with its stage, treatment and spread."""
         pick, happens = self._lists.pick, self._lists.happens
         text = self._site("tumour_site") + pick("tumour_grade", 0.3) + self._tumour("malignancy")
@@ -39,13 +31,13 @@ class Templates:
             text = text + pick("joiner", 0.5) + spread if happens(0.8) else spread
         return self._labelled(text, _CONVENTIONS)
 
-    def growth(self) -> Piece:
+    def growth(self) -> Example:
         """A benign tumour."""
         pick = self._lists.pick
         text = self._site("growth_site") + pick("inside", 0.25) + self._tumour("growth")
         return self._labelled(text + pick("operation", 0.08), _CONVENTIONS)
 
-    def lesion(self) -> Piece:
+    def lesion(self) -> Example:
         """An injury or other lesion at one or two sites, for which the table may have no term."""
         pick, happens = self._lists.pick, self._lists.happens
         kind = self._lists.random.choice(("injury", "injury", "fracture", "lesion", "lesion"))
@@ -53,22 +45,20 @@ class Templates:
         text = pick("site_joiner", 0.6).join(sites) + pick("inside", 0.2) + pick(kind)
         return self._labelled(text + pick("operation", 0.08), (*_CONVENTIONS, "site", "broader"))
 
-    def absent(self) -> Piece:
+    def absent(self) -> Example:
         """A term moved to another site. The term itself is then wrong, however like the text."""
         vocabulary = self._lexicon.vocabulary
         name = self._catalogue.forms[self._catalogue.draw()][-1]
-        sites = [
-            token for token in vocabulary.tokens(name) if vocabulary.kinds[token.word] == "site"
-        ]
+        sites = [t for t in vocabulary.tokens(name) if vocabulary.kinds[t.word] == "site"]
         site = self._lists.pick("lesion_site")
         if not sites or not site or vocabulary.sites.within(site, sites[0].word):
-            return Piece("", [])
+            return Example("", ())
         text = name[: sites[0].start] + site + name[sites[0].end :]
         if text in self._catalogue.terms:
-            return Piece(text, [self._catalogue.terms[text]])
+            return Example(text, (self._catalogue.terms[text],))
         return self._labelled(text, (*_CONVENTIONS, "site", "broader"))
 
-    def circumstance(self) -> Piece:
+    def circumstance(self) -> Example:
         """A pregnancy, a grade or an operation."""
         pick = self._lists.pick
         if self._lists.happens(0.3):
@@ -90,7 +80,7 @@ class Templates:
             return self._lists.random.choice(self._tumours)
         return self._lists.pick(purpose)
 
-    def _labelled(self, text: str, rules: tuple[str, ...]) -> Piece:
+    def _labelled(self, text: str, rules: tuple[str, ...]) -> Example:
         kept = [
             rewrite.text
             for rewrite in self._lexicon.rewrite(text)
@@ -98,4 +88,4 @@ class Templates:
             and self._lists.happens(0.6 if rewrite.source == "broader" else 0.9)
         ]
         terms = self._catalogue.terms
-        return Piece(text, [terms[name] for name in kept if name in terms])
+        return Example(text, tuple(terms[name] for name in kept if name in terms))
