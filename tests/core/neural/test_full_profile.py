@@ -72,7 +72,7 @@ def test_a_full_bundle_codes_what_its_labels_taught(full):
 
 
 def test_overlapping_the_stages_as_for_a_gpu_keeps_each_texts_results(full, monkeypatch):
-    monkeypatch.setattr("rrnorm_core.normalizer._BATCH", 2)
+    monkeypatch.setattr("rrnorm_core.batching.BATCH", 2)
     texts = [*TEXTS, "肺炎", None, "高血压"]
     in_turn = full.normalize(texts)
     monkeypatch.setattr(type(full.neural), "on_gpu", True)
