@@ -41,7 +41,7 @@ def normalized(bundle: Path, rows: Sequence[Record]) -> list[list[Record]]:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CaseResult:
     """A case, and the results of all its rows."""
 
     case: Record
@@ -112,20 +112,20 @@ class Outcome:
         return right, [c for c in codes if c not in right and not c.startswith(_CIRCUMSTANCES)]
 
 
-def outcomes(bundle: Path, cases: Sequence[Record]) -> list[Outcome]:
+def outcomes(bundle: Path, cases: Sequence[Record]) -> list[CaseResult]:
     """Code the cases. The rows of a visit go in with its number, sex, age and department."""
     rows = [_rows(case, number) for number, case in enumerate(cases)]
     coded = iter(normalized(bundle, [row for own in rows for row in own]))
     return [
-        Outcome(case, [result for _ in own for result in next(coded)])
+        CaseResult(case, [result for _ in own for result in next(coded)])
         for case, own in zip(cases, rows, strict=True)
     ]
 
 
-def case_figures(found: Sequence[Outcome]) -> dict[str, float]:
+def case_figures(found: Sequence[CaseResult]) -> dict[str, float]:
     """The figures that docs/accuracy.md defines. `unsafe` and `stray` are counts of cases."""
 
-    def total(measure: Callable[[Outcome], int]) -> int:
+    def total(measure: Callable[[CaseResult], int]) -> int:
         return sum(map(measure, found))
 
     present, right = total(lambda o: len(o.present)), total(lambda o: len(o.right))
@@ -146,7 +146,7 @@ def case_figures(found: Sequence[Outcome]) -> dict[str, float]:
     return figures
 
 
-def _surely_found(outcome: Outcome) -> int:
+def _surely_found(outcome: CaseResult) -> int:
     categories = {code[:3] for code in outcome.sure[0]}
     return sum(
         any(

@@ -74,9 +74,9 @@ class Lister:
         for place, (term, part) in enumerate(zip(terms, parts, strict=True)):
             group = index.subcategory[term]
             sibling = place > 0 and group > 0 and group == index.subcategory[terms[place - 1]]
-            traits = (True, place % 2, index.morphology[term], not index.coded[term], sibling)
+            flags = (True, place % 2, index.morphology[term], not index.coded[term], sibling)
             both = zip(_matched(part, typed), _matched(part, implied), strict=True)
-            marks += [(*literal, *loose, *traits) for literal, loose in both]
+            marks += [(*literal, *loose, *flags) for literal, loose in both]
         letters = [kind_letters(len(mention.text), mention.components)]
         letters += [self.info.kinds[term] for term in terms]
         wholes = list(zip([queries[0], *names], letters, strict=True))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from cases import Outcome, case_figures, outcomes, read_lines
+from cases import CaseResult, case_figures, outcomes, read_lines
 
 from rrnorm_core import build
 
@@ -53,7 +53,7 @@ def test_the_figures_follow_their_definitions():
         plain = {"role": "diagnosis", "assertion": "present"}
         fields = ("code", "status", "sure_code")
         found = [plain | dict(zip(fields, result, strict=True)) for result in results]
-        return Outcome({"expect": expect, "allow": ["I10"], "forbid": ["E10"]}, found)
+        return CaseResult({"expect": expect, "allow": ["I10"], "forbid": ["E10"]}, found)
 
     def accepted(*codes):
         return outcome(*((code, "accepted", code) for code in codes))
