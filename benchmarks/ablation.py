@@ -21,6 +21,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.gate import Gate
 from rrnorm_core.decompose.answers import read_answers
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.domains.zh.domain import ChineseDiagnoses
@@ -151,16 +152,14 @@ class Ablation:
         return self._fit(self.data)
 
     def _fit(self, data: TrainingSet) -> tuple[Chooser, Candidates]:
-        termbase = self.inputs.termbase
         ranker, candidates = fit_ranker(data, self.index, self.config.seed, report)
-        coder = Coder(termbase, self.inputs.knowledge)
-        return Chooser(
-            termbase, coder, Calibration(), ranker, self.recogniser.dictionary
-        ), candidates
+        return Chooser(Calibration(), ranker), candidates
 
     def _figures(self, data: TrainingSet, chooser: Chooser, candidates: Candidates) -> list[float]:
         target = self.config.target_precision
-        found = calibrate(chooser, data, self.readings, candidates, self.held, target)[1]
+        termbase = self.inputs.termbase
+        gate = Gate(Coder(termbase, self.inputs.knowledge), self.index.domain.accountant(termbase))
+        found = calibrate(chooser, gate, data, self.readings, candidates, self.held, target)[1]
         return [found["all"][name] for name in ("f1", "precision", "recall")]
 
     def fast(self) -> list[float]:

@@ -38,7 +38,7 @@ def explain(
     >>> explain(Normalizer.load("bundle"), "左膝退变伴游离体").steps["candidates"]
     """
     [results] = normalizer.normalize([text], suspected=suspected)
-    [readings], mentions, found = normalizer.analyse([text if len(text) < TEXT_LIMIT else ""])
+    [readings], mentions, found, _ = normalizer.analyse([text if len(text) < TEXT_LIMIT else ""])
     ranked = options(mentions, found, normalizer.calibration)
     steps: dict[str, Step] = {
         "segments": [_segment(normalizer, text, reading) for reading in readings],
@@ -126,13 +126,13 @@ class _Outcomes:
         for rank, option in enumerate(self._offered):
             won = option in self._winners
             if won or rank < most:
-                spans = Positions(option.evidence).spans()
+                spans = option.evidence.spans()
                 explained = " ".join(self._mention.text[start:end] for start, end in spans)
                 proposers = (str(one.name).lower() for one in Retriever(retrievers[rank]))
                 yield {
                     "code": self._normalizer.coder.hierarchy.choices(option.term)[0].code,
                     "term": self._names[option.term],
-                    "score": round(option.chance, 4),
+                    "score": round(option.probability, 4),
                     "explains": "…".join(explained.split()),
                     "proposed by": ", ".join(proposers),
                     "outcome": "won" if won else "lost",
@@ -143,7 +143,7 @@ class _Outcomes:
         result = self._results.get(self._names[option.term])
         if result is None or result.method != Method.RANKER:
             return False
-        places = [self._mention.offsets[at] for at in Positions(option.evidence)]
+        places = [self._mention.offsets[at] for at in option.evidence]
         return any(result.start <= at < result.end for at in places)
 
     def _why_won(self, option: Option) -> str:
@@ -152,7 +152,7 @@ class _Outcomes:
             self._normalizer.calibration.accept,
         )
         why = f"reaches {self._threshold:.2f}"
-        if option.chance < self._threshold:
+        if option.probability < self._threshold:
             why = "the best guess for words that nothing else explains"
         if result.status == "accepted":
             return f"{why}; accepted"
@@ -164,8 +164,6 @@ class _Outcomes:
             if accept is not None
             else "no score met the bundle's target precision",
         }
-        if accept is not None and option.chance >= accept:
-            doubts["low_confidence"] = "words beside it may deny, doubt or change it"
         return f"{why}; for review: {doubts.get(result.reason or '', result.reason)}"
 
     def _why_lost(self, option: Option) -> str:
@@ -179,8 +177,8 @@ class _Outcomes:
             return "a sure level settled these words"
         if self._names[option.term] in self._results:
             return "already a result of other words"
-        rivals = [w for w in self._winners if w.evidence & option.evidence]
-        if option.chance >= self._threshold:
+        rivals = [w for w in self._winners if w.evidence.overlaps(option.evidence)]
+        if option.probability >= self._threshold:
             return "another result covers it"
         why = f"below {self._threshold:.2f}"
         return f"{why}; lost to {self._names[rivals[0].term]}" if rivals else why

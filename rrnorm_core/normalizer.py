@@ -1,4 +1,4 @@
-"""The pipeline: read and match, decompose, retrieve and rank, rescore, choose and code."""
+"""The pipeline: read and match, decompose, retrieve and rank, rescore, choose, and the gate."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
@@ -21,6 +21,7 @@ class Analysis(NamedTuple):
     mentions: list[Mention]
     """What the levels left to the ranker."""
     candidates: Candidates
+    texts: Sequence[str]
 
 
 class Normalizer(Stages):
@@ -52,7 +53,8 @@ class Normalizer(Stages):
         apply = map_behind if self.neural and self.neural.on_gpu else map
         ranked = (self._ranked(*batch) for batch in batches(readable))
         analyses = apply(self._rescored, ranked)
-        chosen = (row for found in analyses for row in self.chooser.results(*found, suspected))
+        proposals = (row for found in analyses for row in self.chooser.proposals(*found))
+        chosen = (self.gate.results(proposal, suspected) for proposal in proposals)
         with without_collection():
             results = dict(zip(readable, chosen, strict=True))
         return [list(results.get(each) or self._error(each.fault)) for each in inputs]
@@ -73,7 +75,7 @@ class Normalizer(Stages):
         mentions = unsettled(readings, calibrated=bool(self.calibration.rows))
         if mentions:
             mentions = self.decomposer.decompose(mentions, components)
-        return Analysis(readings, mentions, self.ranker.rank(mentions, self.threads))
+        return Analysis(readings, mentions, self.ranker.rank(mentions, self.threads), texts)
 
     def _rescored(self, found: Analysis) -> Analysis:
         if not (self.neural and found.mentions):

@@ -56,6 +56,8 @@ class Result:
     alternatives: tuple[Alternative, ...] = ()
     insurance_code: str | None = None
     insurance_flag: Literal["gap", "grey"] | None = None
+    sure_code: str | None = None
+    """As much of the code as can be counted on: all of it, its subcategory or its category."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values."""
@@ -64,22 +66,3 @@ class Result:
             {"term": a.term, "code": a.code, "confidence": a.confidence} for a in self.alternatives
         ]
         return values
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Match:
-    """A level's choice of a term, before the coding rules make results of it."""
-
-    term: int
-    """Position in the termbase."""
-    method: str
-    trusted: bool
-    """From a sure level, or at least as confident as the bundle's threshold."""
-    confidence: float | None
-    assertion: Assertion
-    start: int
-    end: int
-    evidence: str
-    """Canonical text of the segments that the term was read from."""
-    alternatives: tuple[tuple[int, float | None], ...] = ()
-    """Runners-up, as term and confidence."""

@@ -8,6 +8,7 @@ from rrnorm_core.baselines.matchers import TrainedMatchers
 from rrnorm_core.bundle import Manifest, read_manifest
 from rrnorm_core.bundle.tables import JOINED, LEVELS, fresh_knowledge, is_current
 from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.gate import Gate
 from rrnorm_core.config import BundleSettings
 from rrnorm_core.decompose.mentions import Decomposer
 from rrnorm_core.decompose.recogniser import Recogniser
@@ -87,9 +88,13 @@ class Stages:
 
     @property
     def chooser(self) -> Chooser:
-        """The last stage, which turns readings and candidates into results."""
-        words = self.recogniser.dictionary
-        return Chooser(self.termbase, self.coder, self.calibration, self.ranker, words)
+        """What proposes terms from readings and candidates."""
+        return Chooser(self.calibration, self.ranker)
+
+    @cached_property
+    def gate(self) -> Gate:
+        """What accepts them, or does not."""
+        return Gate(self.coder, self.domain.accountant(self.termbase))
 
 
 def decomposer_for(

@@ -1,40 +1,64 @@
-"""The coding rules: from the terms that the levels chose to results."""
+"""From a term to its codes: one result for each role, with runners-up and insurance codes."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 
 from rrnorm_core.coding.status import CodeKinds, status_of
-from rrnorm_core.coding.vetoes import Vetoes
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.results import Alternative, Assertion, Match, Method, Result, Status, Suspected
+from rrnorm_core.match.proposal import Match, Scored
+from rrnorm_core.results import Alternative, Assertion, Result, Role, Status, Suspected
 from rrnorm_core.termbase.hierarchy import Choice, Hierarchy
 from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.termbase import Termbase
-from rrnorm_core.text.canonical import fold
 
 
 class Coder:
-    """Gives each match its codes, and each code its status."""
+    """Gives a match its codes in one edition."""
 
     def __init__(
         self, termbase: Termbase, knowledge: Knowledge, insurance: Insurance | None = None
     ) -> None:
-        self.termbase = termbase
+        self.termbase, self.edition = termbase, termbase.edition
         self.insurance = insurance
         self.hierarchy = Hierarchy(termbase)
-        self._knowledge = knowledge
         self.kinds = CodeKinds(knowledge)
 
-    def results(self, matches: Sequence[Match], suspected: Suspected = "exclude") -> list[Result]:
-        """The results for one text, in the matches' order. A repeat adds no result."""
-        results: dict[tuple[str | None, str, str], Result] = {}
-        for match in matches:
-            for choice in self._choices(match, matches):
-                result = self._result(match, choice, suspected)
-                key = (result.term, result.role, result.assertion)
-                if key not in results or _strength(result) > _strength(results[key]):
-                    results[key] = result
-        return list(results.values())
+    def results(
+        self, match: Match, others: Sequence[Match], fault: str | None, suspected: Suspected
+    ) -> Iterator[Result]:
+        """The results for a match. `fault` is the gate's reason to hold it back, if it has one."""
+        name, stance = self.termbase.names[match.term], match.segments[0].stance
+        for choice in self._choices(match, others):
+            doubt = fault or choice.fault
+            if not doubt and not match.confident:
+                doubt = "uncalibrated" if match.confidence is None else "low_confidence"
+            counted = (
+                choice.code if stance.earns_history or stance.assertion == "uncertain" else None
+            )
+            status, reason = status_of(stance.assertion, counted, suspected, self.kinds, doubt)
+            insurance_code, insurance_flag = (
+                self.insurance.look_up(choice.code)
+                if self.insurance and choice.code
+                else (None, None)
+            )
+            ties = tuple(Alternative(name, code, match.confidence) for code in choice.rivals)
+            runners_up = [other for other in match.alternatives if other[0] != match.term]
+            yield Result(
+                term=name,
+                code=choice.code,
+                edition=self.edition,
+                role=choice.role,
+                assertion=stance.assertion,
+                status=status,
+                confidence=match.confidence,
+                start=match.start,
+                end=match.end,
+                method=str(match.method),
+                reason=reason,
+                alternatives=ties + self.alternatives(runners_up, choice.role),
+                insurance_code=insurance_code,
+                insurance_flag=insurance_flag,
+                sure_code=_sure_code(status, choice, match.sure_prefix),
+            )
 
     def status(
         self, assertion: Assertion, code: str | None, suspected: Suspected = "exclude"
@@ -42,30 +66,22 @@ class Coder:
         """The status and reason of a code that is beyond doubt, such as a coder's own."""
         return status_of(assertion, code, suspected, self.kinds)
 
-    def veto(self, match: Match) -> str | None:
-        """Why the evidence does not bear the term out, if it does not."""
-        name = self.termbase.names[match.term]
-        reason = self._vetoes.reason(name, match.evidence, guessed=match.method == Method.RANKER)
-        if reason and self._aliases.get(fold(match.evidence)) == match.term:
-            return None
-        return reason
+    def alternatives(
+        self, scored: Sequence[Scored], role: Role = "diagnosis"
+    ) -> tuple[Alternative, ...]:
+        """Runners-up, each with its code in this role if it has one."""
+        names, choices = self.termbase.names, self.hierarchy.choices
+        place = -1 if role == "morphology" else 0
+        return tuple(Alternative(names[t], choices(t)[place].code, score) for t, score in scored)
 
-    @cached_property
-    def _vetoes(self) -> Vetoes:
-        return Vetoes(self._knowledge)
-
-    @cached_property
-    def _aliases(self) -> dict[str, int]:
-        return {fold(alias): term for alias, term in self.termbase.aliases.items()}
-
-    def _choices(self, match: Match, matches: Sequence[Match]) -> list[Choice]:
+    def _choices(self, match: Match, others: Sequence[Match]) -> list[Choice]:
         """A name such as 恶性肿瘤 is only the morphology when another term gives the site."""
         choices = self.hierarchy.choices(match.term)
         if len(choices) == 1 or not self.kinds.holds("no_site", choices[0].code):
             return choices
         beside = [
             self.hierarchy.choices(other.term)[0].code
-            for other in matches
+            for other in others
             if other.start < match.end and match.start < other.end
         ]
         has_site = any(
@@ -74,42 +90,9 @@ class Coder:
         )
         return choices[1:] if has_site else choices
 
-    def _result(self, match: Match, choice: Choice, suspected: Suspected) -> Result:
-        name = self.termbase.names[match.term]
-        fault = self.veto(match) or choice.fault
-        if not fault and not match.trusted:
-            fault = "uncalibrated" if match.confidence is None else "low_confidence"
-        status, reason = status_of(match.assertion, choice.code, suspected, self.kinds, fault)
-        insurance_code, insurance_flag = (
-            self.insurance.look_up(choice.code) if self.insurance and choice.code else (None, None)
-        )
-        rivals = [Alternative(name, code, match.confidence) for code in choice.rivals]
-        rivals += [
-            Alternative(self.termbase.names[term], self._code(term, choice), confidence)
-            for term, confidence in match.alternatives
-            if term != match.term
-        ]
-        return Result(
-            term=name,
-            code=choice.code,
-            edition=self.termbase.edition,
-            role=choice.role,
-            assertion=match.assertion,
-            status=status,
-            confidence=match.confidence,
-            start=match.start,
-            end=match.end,
-            method=str(match.method),
-            reason=reason,
-            alternatives=tuple(rivals),
-            insurance_code=insurance_code,
-            insurance_flag=insurance_flag,
-        )
 
-    def _code(self, term: int, rival: Choice) -> str | None:
-        """A runner-up's code, in its rival's role if it has one."""
-        return self.hierarchy.choices(term)[-1 if rival.role == "morphology" else 0].code
-
-
-def _strength(result: Result) -> tuple[bool, float]:
-    return result.status == "accepted", result.confidence or 0.0
+def _sure_code(status: Status, choice: Choice, prefix: str | None) -> str | None:
+    if status == "accepted":
+        return choice.code
+    fits = prefix and choice.role == "diagnosis" and (choice.code or "").startswith(prefix)
+    return prefix if status == "review" and fits and choice.fault != "lone_asterisk" else None

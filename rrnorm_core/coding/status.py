@@ -34,7 +34,11 @@ def status_of(
     """
     counts = (
         assertion == "present"
-        or (assertion == "uncertain" and suspected == "inpatient")
+        or (
+            assertion == "uncertain"
+            and suspected == "inpatient"
+            and not kinds.holds("history", code)
+        )
         or (assertion in ("history", "family") and kinds.holds(assertion, code))
     )
     if not counts:

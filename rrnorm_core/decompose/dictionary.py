@@ -43,7 +43,6 @@ class Dictionary:
         kinds |= dict.fromkeys("()[]{}", "invalid")
         self._kinds = kinds
         self._words = WordFinder(filter(None, kinds), in_numbers=True)
-        self._cue_characters = set("".join(knowledge.words("cue_characters")))
 
     def recognise(self, text: str) -> list[Component]:
         """Components that cover a folded text."""
@@ -54,15 +53,6 @@ class Dictionary:
             position = mark.end()
             components.append(Component(mark.start(), position, "separator"))
         return components + _absorb(self._spans(text, position, len(text)))
-
-    def cue_characters(self, text: str) -> list[int]:
-        """The places of characters that often deny, doubt, date or name a relative."""
-        return [at for at, char in enumerate(text) if char in self._cue_characters]
-
-    def unknown(self, text: str) -> list[tuple[int, int]]:
-        """The stretches of a folded text that are no clinical word of the tables."""
-        spans = self._spans(text, 0, len(text))
-        return [(start, end) for start, end, kind in spans if kind in (None, "invalid")]
 
     def _spans(self, text: str, start: int, end: int) -> list[_Span]:
         """The words, apart from each other, with the greatest sum of squared lengths."""

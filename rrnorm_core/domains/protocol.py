@@ -8,6 +8,7 @@ import numpy as np
 
 from rrnorm_core.decompose.query import Rewriter
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.accounts import Accountant
 from rrnorm_core.match.reading import TextReader
 from rrnorm_core.termbase.termbase import Example, Termbase
 from rrnorm_core.text.ngrams import Grams
@@ -47,6 +48,9 @@ class Domain(Protocol):
 
     def load_reader(self, termbase: Termbase, folder: Path) -> TextReader:
         """The reader that `build_reader` made."""
+
+    def accountant(self, termbase: Termbase) -> Accountant:
+        """What tells the gate which words of a segment its terms leave unexplained."""
 
     def forms(self, termbase: Termbase) -> list[list[str]]:
         """For each term, the spellings under which it is retrieved, its own name first."""

@@ -117,7 +117,7 @@ def _ranked_terms(normalizer: Normalizer, texts: list[str]) -> list[list[int]]:
     ranked = []
     for at in range(0, len(texts), BATCH):
         batch = [text if len(text) < TEXT_LIMIT else "" for text in texts[at : at + BATCH]]
-        readings, mentions, finalists = normalizer.analyse(batch)
+        readings, mentions, finalists, _ = normalizer.analyse(batch)
         terms = [[t for r in row for group in r.terms for t in group] for row in readings]
         for candidates in (finalists, normalizer.ranker.recalled(mentions)):
             for n in np.argsort(-candidates.logit, kind="stable"):

@@ -117,7 +117,8 @@ class Cascade:
             for place, sure in enumerate(readings[row]):
                 if sure.segment.kind == "diagnosis":
                     phrase = Phrase(reader.phrase(text, sure.segment), context)
-                    segments.append(Pending(row, place, phrase, sure, Reading(sure.segment)))
+                    unread = Reading(sure.segment, doubted=sure.doubted)
+                    segments.append(Pending(row, place, phrase, sure, unread))
         return readings, segments
 
     def search(self, level: Level) -> Search:
@@ -144,7 +145,9 @@ class Cascade:
             terms=tuple((term,) for term in hit.answer),
             method=level.name,
             trusted=certain or (confidence or 0) >= self.confidences.accept,
+            doubted=reading.doubted,
             configured=True,
+            guessed=level.matcher != "exact",
             confidence=1.0 if certain and confidence is None else confidence,
             ambiguous=hit.ambiguous,
             runners_up=hit.runners_up,

@@ -27,6 +27,8 @@ class Reading:
     ambiguous: bool = False
     """Several terms tied, and the level's disambiguation chose one."""
     runners_up: tuple[int, ...] = ()
+    guessed: bool = False
+    """The level scored likeness or built the name from parts, so the gate checks each word."""
 
 
 class TextReader(Protocol):

@@ -76,7 +76,9 @@ class CodeRanges:
         return cls(tuple((part[0], part[-1]) for part in parts))
 
     def cover(self, codes: Iterable[str]) -> bool:
-        """Whether any of these codes is in a range."""
+        """Whether any of these codes is in a range. The morphology M91800/3 is not in chapter M."""
         return any(
-            low <= code and code[: len(high)] <= high for code in codes for low, high in self.bounds
+            low <= code and code[: len(high)] <= high and not is_morphology(code)
+            for code in codes
+            for low, high in self.bounds
         )

@@ -12,6 +12,7 @@ from rrnorm_core.bundle.manifest import INPUTS, Manifest, check_replaceable, wri
 from rrnorm_core.bundle.staging import staged
 from rrnorm_core.bundle.tables import LEVELS, shipped_digest
 from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.gate import Gate
 from rrnorm_core.domains.registry import open_domain
 from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.match.cascade import Cascade
@@ -105,9 +106,10 @@ def _train(
     untried = Calibration(
         choose=config.choose or Calibration.choose, last_resort=config.last_resort
     )
-    chooser = Chooser(termbase, Coder(termbase, knowledge), untried, ranker, recogniser.dictionary)
+    chooser = Chooser(untried, ranker)
+    gate = Gate(Coder(termbase, knowledge), domain.accountant(termbase))
     calibration, figures = calibrate(
-        chooser, data, readings, candidates, held_out, config.target_precision, config.choose
+        chooser, gate, data, readings, candidates, held_out, config.target_precision, config.choose
     )
 
     termbase.save(folder / "termbase.json")

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
+from rrnorm_core.coding.gate import Gate
 from rrnorm_core.evaluation.figures import figures, predicts
 from rrnorm_core.match.reading import CHECKED, Reading
 from rrnorm_core.rank.calibration import Calibration
@@ -30,6 +31,7 @@ _VETTED = 0.01
 
 def calibrate(
     chooser: Chooser,
+    gate: Gate,
     data: TrainingSet,
     readings: Sequence[Sequence[Reading]],
     candidates: Candidates,
@@ -53,13 +55,15 @@ def calibrate(
         scale, choose=choose or scale.choose, last_resort=chooser.calibration.last_resort
     )
     candidates = replace(candidates, mention=(np.cumsum(chosen) - 1)[candidates.mention])
-    names = chooser.termbase.names
+    names = gate.coder.termbase.names
 
     def run(calibration: Calibration) -> list[tuple[set[str], list[Result]]]:
         """Each labelled row's right names, and those of its results that labels can judge."""
-        found = replace(chooser, calibration=calibration).results(
-            readings[: data.labelled], mentions, candidates
+        texts = [example.text for example in data.examples[: data.labelled]]
+        proposals = replace(chooser, calibration=calibration).proposals(
+            readings[: data.labelled], mentions, candidates, texts
         )
+        found = [gate.results(proposal) for proposal in proposals]
         judged = []
         for row in range(data.labelled):
             example = data.examples[row]

@@ -52,7 +52,7 @@ def test_only_the_text_past_the_limit_is_an_error(normalizer):
 
 
 def test_a_part_that_nothing_explains_does_not_vanish(normalizer):
-    text = "高血压，鑫淼焱垚"
+    text = "1.高血压 2.鑫淼焱垚"
     (results,) = normalizer.normalize([text])
     assert [(text[r.start : r.end], r.status) for r in results] == [
         ("高血压", "accepted"),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rrnorm_core.domains import icd
+from rrnorm_core.domains.en.accountant import EnglishAccountant
 from rrnorm_core.domains.en.lexicon import PhraseLexicon
 from rrnorm_core.domains.en.reader import PhraseReader
 from rrnorm_core.domains.en.synthesis import synthesise_phrases
@@ -37,6 +38,9 @@ class English(Domain):
         return PhraseReader(termbase, self._knowledge)
 
     build_reader = load_reader
+
+    def accountant(self, termbase: Termbase) -> EnglishAccountant:
+        return EnglishAccountant(termbase, self._knowledge)
 
     def forms(self, termbase: Termbase) -> list[list[str]]:
         forms: list[dict[frozenset[str], str]] = [{} for _ in termbase.names]

@@ -9,9 +9,16 @@ from rrnorm_core.match.words import Words
 from rrnorm_core.results import Assertion
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.patterns import any_pattern, cells_by_kind
-from rrnorm_core.text.segments import Kind, Segment
+from rrnorm_core.text.segments import Kind, Segment, Stance
 
 _EDGE = " \t\r\n\xa0\u3000,:;."
+_STANCES = {
+    "present": Stance(),
+    "negated": Stance(whether="denied"),
+    "uncertain": Stance(whether="doubted"),
+    "history": Stance(when="past"),
+    "family": Stance(whose="relative"),
+}
 
 
 class PhraseReader:
@@ -39,7 +46,9 @@ class PhraseReader:
         last = max(len(key) - 1, 1)
         offsets = tuple(start + n * (end - start - 1) // last for n in range(len(key)))
         kind: Kind = "diagnosis" if key else "junk"
-        return [Reading(Segment(key, offsets, start, end, assertion, kind, context or ""))]
+        return [
+            Reading(Segment(key, offsets, start, end, _STANCES[assertion], kind, context or ""))
+        ]
 
     def phrase(self, text: str, segment: Segment) -> str:
         """The segment as it was typed, since each level modifies words in its own way."""

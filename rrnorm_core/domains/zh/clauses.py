@@ -13,7 +13,8 @@ from rrnorm_core.text.spans import Span
 _HAN = "一-鿿"
 _NUMERALS = "一二三四五六七八九十"
 _MARKER = re.compile(
-    rf"(?P<circled>[①-⑳•●◆■★])|(?<![\d.])(?<![a-z])[(\[]?(?P<number>\d{{1,2}}|[{_NUMERALS}])"
+    rf"(?P<circled>[①-⑳•●◆★]|(?<![^ \n;,])(?:[a-h]|i{{1,3}}|iv)[.)](?=[{_HAN}]))"
+    rf"|(?<![\d.])(?<![a-z])[(\[]?(?P<number>\d{{1,2}}|[{_NUMERALS}])"
     rf"(?P<mark>[)\]][.、]?|[.、:,。]|-(?=[{_HAN}]))?"
 )
 _NUMBERED_NAME = re.compile(r"\d{1,2} ?(?:[型度级期]|-?三体)")
@@ -100,7 +101,11 @@ def _markers(text: str) -> Iterator[tuple[int, int, Gap]]:
     while match := _MARKER.search(text, position):
         start, position = match.span()
         if match["circled"]:
-            yield start, position, Gap.FIRST_ITEM if match[0] == "①" else Gap.ITEM
+            yield (
+                start,
+                position,
+                Gap.FIRST_ITEM if match[0][:-1] in ("a", "i") or match[0] == "①" else Gap.ITEM,
+            )
             continue
         digits = match["number"]
         if expected and digits[0] == str(expected) and re.match("[12]型", text[start + 1 :]):

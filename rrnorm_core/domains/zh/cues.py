@@ -10,11 +10,11 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import Canonical, fold
 from rrnorm_core.text.patterns import any_word
 
-_MEANINGS = "negated dismissed uncertain family history resolved query cause present none"
+_MEANINGS = "negated dismissed uncertain family other history resolved query cause present none"
 _BACKWARD = ("after", "end", "named")
 _REACH = 80
 _ADVERBS = 6
-_CARRIED = {"negated", "dismissed", "family", "history"}
+_CARRIED = {"negated", "dismissed", "family", "other", "history"}
 
 
 @dataclass(slots=True)
@@ -173,7 +173,7 @@ class Cues:
     def _next(self, pending: set[str], meaning: str, backward: bool, rest: str) -> set[str]:
         """The meanings that hold for the words after a cue."""
         if not backward:
-            return {meaning} | (pending & {"family"} if meaning != "present" else set())
+            return {meaning} | (pending & {"family", "other"} if meaning != "present" else set())
         if self._wording.list.match(rest.lstrip(")]")):
             return pending & _CARRIED
         if meaning in ("query", "cause"):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rrnorm_core.domains import icd
 from rrnorm_core.domains.protocol import Domain, Nearest
+from rrnorm_core.domains.zh.accountant import ChineseAccountant
 from rrnorm_core.domains.zh.forms import term_forms
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.domains.zh.reader import Reader
@@ -45,6 +46,9 @@ class ChineseDiagnoses(Domain):
 
     def load_reader(self, termbase: Termbase, folder: Path) -> Reader:
         return Reader.load(folder, termbase, self._knowledge)
+
+    def accountant(self, termbase: Termbase) -> ChineseAccountant:
+        return ChineseAccountant(termbase, self._knowledge)
 
     def forms(self, termbase: Termbase) -> list[list[str]]:
         return term_forms(termbase, self._knowledge)

@@ -150,7 +150,13 @@ class Lists:
                     part = lent[:cut] + slot.item.part
                     if found := self._sure(part):
                         trusted = found.trusted and not self._related(donor.item, slot.item)
-                        slot.item = Item(part, found) if trusted else slot.item
+                        # In 肝炎、结核 the tuberculosis is a diagnosis alone, and may be anywhere.
+                        alone = slot.joint == "、" and self._wording.vague.fullmatch(
+                            slot.item.part.text
+                        )
+                        slot.item = (
+                            Item(part, replace(found, trusted=not alone)) if trusted else slot.item
+                        )
                     break
 
     def _doubt_leads(self, slots: list[_Slot]) -> None:

@@ -2,47 +2,32 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
+from rrnorm_core.domains.zh.harmless import Harmless
 from rrnorm_core.domains.zh.homophones import Homophones
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.domains.zh.names import Found, NameIndex
+from rrnorm_core.domains.zh.rivals import Rivals
 from rrnorm_core.domains.zh.wording import Wording, bare
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import CodeRanges
-from rrnorm_core.text.patterns import Pattern, any_pattern
+from rrnorm_core.text.words import WordFinder
 
-_TEMPLATES = {"start": ["^{}"], "end": ["{}$"], "any": ["{}"], "remark": ["{}$", "^{}"]}
 _GLOSS = re.compile(r"([^()]+)\(([^()]+)\)")
 _LONGEST = 60
 _MOST_VARIANTS = 24
 
 
-@dataclass(frozen=True, slots=True)
-class _Modifier:
-    pattern: Pattern
-    replacement: str
-    codes: tuple[CodeRanges, ...]
-    movable: bool
+class _Variant(NamedTuple):
+    """A text without some harmless words, and the codes that those are harmless for."""
 
-
-def _modifiers(knowledge: Knowledge) -> list[_Modifier]:
-    grouped: dict[tuple[str, str, str, bool], list[str]] = {}
-    for position, replacement, codes, *patterns in knowledge.rows("harmless"):
-        for template in _TEMPLATES.get(position, ()):
-            movable = position != "remark" and replacement == "-"
-            grouped.setdefault((template, replacement, codes, movable), []).extend(patterns)
-    return [
-        _Modifier(
-            any_pattern(patterns, template),
-            replacement.strip("-"),
-            () if codes == "-" else (CodeRanges.parse(codes),),
-            movable,
-        )
-        for (template, replacement, codes, movable), patterns in grouped.items()
-    ]
+    text: str
+    limits: tuple[CodeRanges, ...] = ()
+    dropped: tuple[str, ...] = ()
 
 
 class Matcher:
@@ -55,7 +40,8 @@ class Matcher:
         self._homophones = homophones
         self._wording = wording
         self._lexicon = Lexicon(knowledge)
-        self._modifiers = _modifiers(knowledge)
+        self.harmless = Harmless(knowledge)
+        self._rivals = Rivals(index.termbase)
         # Cutting a text asks about the same few stretches many times.
         self.match = lru_cache(maxsize=4096)(self._match)
 
@@ -72,18 +58,18 @@ class Matcher:
         if found := self._named(text):
             return found
         variants = []
-        for variant, limits in self._variants(bare(text)):
-            found = self._named(variant) if variant != text else None
-            if found and self._within(found, limits):
-                if variant == bare(text):
+        for variant in self._variants(bare(text)):
+            found = self._named(variant.text) if variant.text != text else None
+            if found and self._allows(variant, found):
+                if variant.text == bare(text):
                     return found
-                vague = self._wording.vague.fullmatch(variant)
+                vague = self._wording.vague.fullmatch(variant.text)
                 return None if vague else replace(found, method=_stripped(found.method))
-            variants.append((variant, limits))
-        if found := self._glossed(text):
+            variants.append(variant)
+        if found := self._glossed(text) or self._reordered(variants[:2]):
             return found
-        for variant, limits in variants[:4]:
-            if (found := self._homophones.find(variant)) and self._within(found, limits):
+        for variant in variants[:4]:
+            if (found := self._homophones.find(variant.text)) and self._allows(variant, found):
                 return found
         return None
 
@@ -105,31 +91,61 @@ class Matcher:
         terms = tuple(dict.fromkeys(thing.terms[0] for thing in found))
         return Found(terms, Method.RULE, all(thing.trusted for thing in found))
 
-    def _variants(self, text: str) -> Iterator[tuple[str, tuple[CodeRanges, ...]]]:
-        """The text with ever more harmless words gone, and the codes that they are harmless for."""
-        queue: list[tuple[str, tuple[CodeRanges, ...]]] = [(text, ())]
-        seen = set(queue)
+    def _variants(self, text: str) -> Iterator[_Variant]:
+        """The text with ever more harmless words gone."""
+        queue = [_Variant(text)]
+        seen = {queue[0][:2]}
         yield queue[0]
-        for current, limits in queue:
+        for current, limits, dropped in queue:
             shorter = []
-            for modifier in self._modifiers:
-                if not (match := modifier.pattern.search(current)):
-                    continue
+            for modifier, match in self.harmless.droppable(current):
                 before, after = current[: match.start()], current[match.end() :]
                 if modifier.movable:
-                    # Tables write 重度X as X(重度), and the reverse.
-                    yield (match[0] + before + after if before else after + match[0]), limits
-                rest = (before + modifier.replacement + after).strip(" -、")
-                variant = (rest, limits + modifier.codes)
-                if rest and variant not in seen and len(seen) < _MOST_VARIANTS:
-                    seen.add(variant)
+                    moved = match[0] + before + after if before else after + match[0]
+                    yield _Variant(moved, limits, dropped)
+                variant = _Variant(
+                    (before + modifier.replacement + after).strip(" -、"),
+                    (*limits, modifier.codes) if modifier.codes else limits,
+                    (*dropped, match[0]) if not modifier.codes else dropped,
+                )
+                if variant.text and variant[:2] not in seen and len(seen) < _MOST_VARIANTS:
+                    seen.add(variant[:2])
                     shorter.append(variant)
-            shorter.sort(key=lambda variant: -len(variant[0]))
+            shorter.sort(key=lambda variant: -len(variant.text))
             yield from shorter
             queue += shorter
 
-    def _within(self, found: Found, limits: tuple[CodeRanges, ...]) -> bool:
-        return all(limit.cover(self.index.codes(found)) for limit in limits)
+    def _allows(self, variant: _Variant, found: Found) -> bool:
+        """Whether the dropped words are harmless here: 重度 is for 脂肪肝, but not for 营养不良."""
+        term = found.terms[0][0]
+        return all(limit.cover(self.index.codes(found)) for limit in variant.limits) and not any(
+            self._rivals.doubt(term, [word]) for word in variant.dropped if len(word) > 1
+        )
+
+    def _reordered(self, variants: list[_Variant]) -> Found | None:
+        """A name that has one qualifier elsewhere: 房室传导阻滞,三度 is 三度房室传导阻滞."""
+        for variant in variants:
+            for name in self.index.anagrams(variant.text):
+                key = self.index.key(variant.text)
+                moved = any(
+                    word in name and key.replace(word, "", 1) == name.replace(word, "", 1)
+                    for _, _, word in self._movable.occurrences(key)
+                )
+                found = self.index.find(name) if moved else None
+                if found and self._allows(variant, found):
+                    return replace(found, method=_stripped(found.method))
+        return None
+
+    @cached_property
+    def _movable(self) -> WordFinder:
+        """Qualifiers that mean the same wherever they stand, which a site or a cause does not."""
+        vocabulary = self._lexicon.vocabulary
+        words = [
+            *vocabulary.modifiers.standard,
+            *vocabulary.positions.standard,
+            *vocabulary.behaviours,
+        ]
+        return WordFinder({self.index.key(word) for word in words if len(word) > 1})
 
     def _glossed(self, text: str) -> Found | None:
         """An ending that belongs in front, as in 发热(药物性), or that repeats the name."""

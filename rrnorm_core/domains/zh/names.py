@@ -29,6 +29,11 @@ _SILENT = re.compile(r"[()\[\]'·的 ]|(?<=[^\W\d])-(?=[^\W\d])|(?<!\d),(?=伴|�
 _LAST_CHARACTER = "\U0010ffff"
 
 
+def arabic(numeral: str) -> str:
+    """`3` for `iii` and for 三. Any other word stays as it is."""
+    return _NUMBERS.get(numeral, numeral)
+
+
 @dataclass(frozen=True, slots=True)
 class Found:
     """What a sure level found: for each thing, its equivalent terms, best first."""
@@ -134,6 +139,17 @@ class NameIndex:
         first = bisect_left(self.keys, key)
         last = bisect_left(self.keys, key + _LAST_CHARACTER, first)
         return [other[len(key) :] for other in self.keys[first:last]]
+
+    def anagrams(self, text: str) -> list[str]:
+        """The keys that have just the characters of this text's key."""
+        return self._by_characters.get("".join(sorted(self.key(text))), [])
+
+    @cached_property
+    def _by_characters(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key in self._entries:
+            keys.setdefault("".join(sorted(key)), []).append(key)
+        return keys
 
     @cached_property
     def keys(self) -> list[str]:

@@ -1,12 +1,13 @@
 """Reads a text: its segments, and the terms that the sure levels find for them."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from rrnorm_core.domains.zh.circumstances import Contexts, Histories
-from rrnorm_core.domains.zh.clauses import Gap, trim, without_codes
+from rrnorm_core.domains.zh.clauses import trim, without_codes
 from rrnorm_core.domains.zh.homophones import Homophones
 from rrnorm_core.domains.zh.lists import Item, Lists
 from rrnorm_core.domains.zh.matcher import Matcher
@@ -18,30 +19,36 @@ from rrnorm_core.match.reading import Reading
 from rrnorm_core.results import Assertion, Method
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import Canonical, canonical, fold
-from rrnorm_core.text.segments import Kind, Segment
+from rrnorm_core.text.segments import Kind, Segment, Stance
 from rrnorm_core.text.tables import alias_groups
 
 _COMBINATION_REACH = 4
+# Signs that a form gives as its answer, or that strike words out: 高血压:-, ~~高血压~~.
+_SIGN = re.compile(r"(?<!-)-(?= *(?:$|[\n;,]))|(?<=:) ?[/_]+(?= *(?:$|[\n;,]))|~~|!=|<>")
 
 
 @dataclass(frozen=True, slots=True)
 class _Claim:
     item: Item
-    assertion: Assertion = "present"
+    stance: Stance = Stance()  # noqa: RUF009
     kind: Kind = "diagnosis"
     doubted: bool = False
-    joined: bool = False
-    """No more than a comma parts it from the claim before."""
+    number: int = 0
+    """See `Segment.item`."""
+
+    @property
+    def assertion(self) -> Assertion:
+        return self.stance.assertion
 
     def reading(self) -> Reading:
         part, found = self.item.part, self.item.found
         offsets = tuple(part.offsets)
         start, end = min(offsets), max(offsets) + 1
-        segment = Segment(part.text, offsets, start, end, self.assertion, self.kind)
+        segment = Segment(part.text, offsets, start, end, self.stance, self.kind, item=self.number)
         if not found:
             return Reading(segment, doubted=self.doubted)
-        trusted = found.trusted and not self.doubted
-        return Reading(segment, found.terms, found.method, trusted, self.doubted)
+        trusted, guessed = found.trusted and not self.doubted, found.method == Method.RULE
+        return Reading(segment, found.terms, found.method, trusted, self.doubted, guessed=guessed)
 
 
 def _sites(knowledge: Knowledge) -> set[str]:
@@ -106,9 +113,11 @@ class Reader:
                 statement.doubted |= bool(shared) and not statement.headed
         claims = [claim for statement in statements for claim in self._claims(statement)]
         if len(claims) > 1:
-            claims = self._in_context(self._combined(self._hedged(claims)))
+            claims = self._in_context(self._combined(claims))
         if not claims and uncoded.text != whole.text:
             claims = [self._typed_code(trim(folded))]
+        for sign in _SIGN.finditer(whole.text) if claims else ():
+            claims.append(_Claim(Item(whole[slice(*sign.span())]), kind="junk"))
         readings = [each.reading() for claim in claims for each in self._with_history(claim)]
         junk = Segment(folded.text, tuple(folded.offsets), 0, len(text), kind="junk")
         return readings or [Reading(junk)]
@@ -137,7 +146,7 @@ class Reader:
 
     def _claims(self, statement: Statement) -> list[_Claim]:
         if statement.kind != "diagnosis":
-            return [_Claim(Item(statement.part), kind=statement.kind)]
+            return [_Claim(Item(statement.part), kind=statement.kind, number=statement.item)]
         items = self._lists.divide(statement.part)
         claims, reaches = [], True
         for place, item in reversed(list(enumerate(items))):
@@ -147,29 +156,27 @@ class Reader:
             unsure = set() if reaches else statement.after & {"uncertain", "query"}
             meanings = statement.before | (statement.after - unsure)
             meanings |= {"uncertain"} if item.alternative else set()
-            assertion = self._assertion(meanings, item, statement.ongoing)
+            stance = self._stance(meanings, item, statement.ongoing)
             doubted = statement.doubted or bool(unsure)
-            joined = place > 0 or statement.gap <= Gap.COMMA
-            claims.append(_Claim(item, assertion, doubted=doubted, joined=joined))
+            claims.append(_Claim(item, stance, doubted=doubted, number=statement.item))
         return claims[::-1]
 
-    def _assertion(self, meanings: set[str], item: Item, ongoing: bool) -> Assertion:
+    def _stance(self, meanings: set[str], item: Item, ongoing: bool) -> Stance:
         if not item.found and self._wording.cured.search(item.part.text):
             meanings = meanings | {"resolved"}
         if not meanings:
-            return "present"
+            return Stance()
         words = f"{item.part.text} {self._index.name(item.found)}" if item.found else item.part.text
-        if meanings & {"negated", "dismissed"}:
-            return "negated"
-        if "family" in meanings:
-            return "family"
-        if "uncertain" in meanings or ("query" in meanings and self._is_disease(item)):
-            return "uncertain"
+        doubted = "uncertain" in meanings or ("query" in meanings and self._is_disease(item))
         lasts = ongoing or self._wording.lasting.search(words)
-        return (
-            "history"
-            if "resolved" in meanings or ("history" in meanings and not lasts)
-            else "present"
+        return Stance(
+            "other" if "other" in meanings else "relative" if "family" in meanings else "patient",
+            "denied"
+            if meanings & {"negated", "dismissed"}
+            else "doubted"
+            if doubted
+            else "affirmed",
+            "past" if "resolved" in meanings or ("history" in meanings and not lasts) else "now",
         )
 
     def _is_disease(self, item: Item) -> bool:
@@ -183,20 +190,6 @@ class Reader:
             return not any(code.startswith("R") for code in self._index.codes(item.found))
         return bool(self._wording.disease.search(item.part.text))
 
-    def _hedged(self, claims: list[_Claim]) -> list[_Claim]:
-        """Doubt a list beside unexplained words that may be a cue, as in 堂嫂有高血压、痛风."""
-        doubted = set()
-        forward, backward = self._wording.hedge_next, self._wording.hedge_last
-        for hedge, step in ((forward, 1), (backward, -1)):
-            reaches = False
-            for place in range(len(claims))[::step]:
-                claim = claims[place]
-                if reaches and claims[max(place, place - step)].joined:
-                    doubted.add(place)
-                else:
-                    reaches = not claim.item.found and bool(hedge.search(claim.item.part.text))
-        return [replace(c, doubted=True) if n in doubted else c for n, c in enumerate(claims)]
-
     def _combined(self, claims: list[_Claim]) -> list[_Claim]:
         """With one claim in place of two that the table has a combination term for."""
         kept: list[_Claim] = []
@@ -206,7 +199,7 @@ class Reader:
                 if not claim.assertion == other.assertion == "present":
                     continue
                 if item := self._lists.combine(other.item, claim.item):
-                    kept[place] = _Claim(item, doubted=claim.doubted or other.doubted)
+                    kept[place] = replace(other, item=item, doubted=claim.doubted or other.doubted)
                     break
                 if self._lists.may_combine(other.item, claim.item):
                     kept[place], claim = replace(other, doubted=True), replace(claim, doubted=True)
@@ -231,11 +224,11 @@ class Reader:
 
     def _with_history(self, claim: _Claim) -> list[_Claim]:
         """A past or a relative's disease, and the term for that history, which is present."""
-        if claim.assertion not in ("history", "family"):
+        if claim.assertion not in ("history", "family") or not claim.stance.earns_history:
             return [claim]
         part, disease = claim.item.part, claim.item.found
         found = self._histories.find(part.text, disease, claim.assertion)
         if not found:
             return [claim]
-        history = _Claim(Item(part, found), doubted=claim.doubted)
+        history = replace(claim, item=Item(part, found), stance=Stance())
         return [claim, history] if disease else [history]

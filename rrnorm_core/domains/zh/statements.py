@@ -7,7 +7,8 @@ from itertools import pairwise, zip_longest
 from rrnorm_core.domains.zh.clauses import Clause, ClauseCutter, Gap, brackets, trim
 from rrnorm_core.domains.zh.cues import Cues, Scope
 from rrnorm_core.domains.zh.matcher import Matcher
-from rrnorm_core.domains.zh.wording import Wording
+from rrnorm_core.domains.zh.outline import Outline
+from rrnorm_core.domains.zh.wording import Wording, bare
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import Method
 from rrnorm_core.text.canonical import Canonical, fold
@@ -17,7 +18,9 @@ from rrnorm_core.text.spans import Span
 _STRETCH = re.compile(r"[^、,;\n]+")
 _MOST_JOINED = 6
 _LONGEST_GLUED = 120
-_SPREADING = {"negated", "family"}
+_SPREADING = {"negated", "family", "other"}
+_MAY_SPREAD = _SPREADING | {"dismissed", "uncertain", "history"}
+_MARKED = (Gap.ITEM, Gap.FIRST_ITEM)
 _CLOSING = {"dismissed", "uncertain", "resolved"}
 
 
@@ -34,9 +37,13 @@ class Statement:
     """Meanings of the cues that follow it."""
     doubted: bool = False
     """A cue in another clause may be meant for this one too."""
+    set_off: bool = False
+    """The cue after it has a clause of its own."""
     ongoing: bool = False
     headed: bool = False
     """A heading has said which medicine it belongs to."""
+    item: int = 0
+    """See `Segment.item`."""
 
 
 class Statements:
@@ -52,46 +59,105 @@ class Statements:
         """The statements of a canonical text, in order."""
         opened = [span for span in brackets(whole.text) if self._stands_apart(whole, span)]
         clauses = self._cutter.cut(whole.text, opened, self._listed_names(whole))
+        governing = set()
         if len(clauses) > 1:
+            governing = {a.end for a, b in pairwise(clauses) if self._governs(whole, a, b)}
             clauses = self._glue(whole, self._join_names(whole, clauses))
-        statements: list[Statement] = []
-        heading, doubted, headed = "present", False, False
-        for clause in clauses:
-            if clause.heading:
-                heading, doubted, headed = clause.heading, False, True
-            elif clause.gap == Gap.STOP:
-                heading, doubted = "present", heading not in ("present", "history")
-            elif clause.gap == Gap.SEMICOLON and heading in ("family", "uncertain"):
-                heading, doubted = "present", True
-            part = _part(whole, clause)
-            if statements and self._wording.ongoing.search(part.text):
-                statements[-1].ongoing = True
-            if whole.text.startswith(":", clause.end) and self._wording.is_aside(part.text):
-                continue
-            for statement in self._clause(part, clause.gap, heading):
-                statement.doubted |= doubted
-                statement.headed = headed
-                statements.append(statement)
-        _spread_denials(statements)
+        statements = self._under_headings(whole, clauses, governing)
+        self._spread_forward(statements)
         self._spread_back(statements)
         _mark_suspects(statements)
         self._doubt_beside_lone_cues(statements)
         return statements
 
+    def _governs(self, whole: Canonical, clause: Clause, following: Clause) -> bool:
+        """Whether a clause opens a list that it may change, as 否认: and 胎心监护: do."""
+        if following.gap not in (Gap.COLON, Gap.FIRST_ITEM) or following.heading:
+            return False
+        if following.gap == Gap.COLON and not whole.text.startswith(":", clause.end):
+            return False
+        part = _part(whole, clause)
+        scope, wording = self._cues.scopes(part)[-1], self._wording
+        if scope.after or scope.before - {"present"}:
+            return True
+        plain = wording.is_aside(part.text) or wording.is_blank(part.text) or scope.before
+        return not (
+            plain or wording.leading.fullmatch(part.text) or self._matcher.is_name(part.text)
+        )
+
+    def _under_headings(
+        self, whole: Canonical, clauses: list[Clause], governing: set[int]
+    ) -> list[Statement]:
+        """Each clause's statements, with their item and what the lines above make of them."""
+        statements: list[Statement] = []
+        outline = Outline()
+        for clause in clauses:
+            outline.enter(clause)
+            part = _part(whole, clause)
+            for earlier in statements if clause.heading == "final" else ():
+                earlier.doubted = True
+            if statements and self._wording.ongoing.search(part.text):
+                statements[-1].ongoing = True
+            labels = whole.text.startswith(":", clause.end)
+            if labels and self._wording.is_aside(part.text) and not self._cues.is_cue(part.text):
+                continue
+            for statement in self._clause(part, clause.gap, outline.heading):
+                text = statement.part.text
+                lasts = outline.lapsed == "history" and self._wording.lasting.search(text)
+                statement.doubted |= bool(outline.lapsed) and not lasts
+                statement.doubted |= outline.governed or whole.text.startswith("→", clause.end)
+                statement.headed = outline.headed
+                reaches = self._wording.reference.search(text) or (
+                    labels and clause.gap not in _MARKED
+                )
+                statement.item = 0 if reaches else outline.item
+                if clause.heading and statement.kind == "junk":
+                    statement.item = outline.new_item()  # 其他诊断:无 bears on nothing else.
+                statements.append(statement)
+            if any(clause.start < end <= clause.end for end in governing):
+                outline.govern()
+        return statements
+
+    def _spread_forward(self, statements: list[Statement]) -> None:
+        """Carry a cue that stands before a diagnosis over commas, where it surely or may reach."""
+        opener = None
+        for place, statement in enumerate(statements):
+            closes = bool(statement.after & {"history", "family"})
+            if statement.gap > Gap.COMMA or "present" in statement.before:
+                opener = None
+            if statement.before & _MAY_SPREAD:
+                opener = None if closes else place
+            elif opener is not None and not statement.before:
+                meanings = statements[opener].before
+                lasts = meanings == {"history"} and self._wording.lasting.search(
+                    statement.part.text
+                )
+                statement.doubted |= not lasts
+                # 否认高血压,糖尿病,冠心病病史: the closing 病史 shows how far the denial goes.
+                if closes and meanings & _SPREADING:
+                    for member in statements[opener + 1 : place + 1]:
+                        member.before = member.before | (meanings & _SPREADING)
+                        member.doubted = False
+                    opener = None
+
     def _spread_back(self, statements: list[Statement]) -> None:
-        """高血压,糖尿病均无: 均 reaches over commas, surely if its own clause is no list."""
+        """高血压,糖尿病均无: 均 reaches over commas, surely if its own clause is no list.
+
+        It may reach further, and so may a cue that has a clause of its own: 肺结核,肺癌,已排除.
+        """
         meanings: set[str] = set()
-        sure = False
+        sure = reaching = False
         for statement in reversed(statements):
             if "all" in statement.after:
-                meanings = statement.after
+                meanings, reaching = statement.after, True
                 sure = not self._wording.list.search(statement.part.text)
             elif statement.before or statement.after:
                 meanings = set()
-            elif sure:
+            elif sure and meanings:
                 statement.after = meanings
             else:
-                statement.doubted |= bool(meanings)
+                statement.doubted |= reaching
+            reaching |= statement.set_off
             if statement.gap > Gap.COMMA:
                 meanings = set()
 
@@ -100,7 +166,7 @@ class Statements:
         for first, second in pairwise(statements):
             if second.gap <= Gap.COMMA and second.after & _CLOSING:
                 first.doubted |= not self._may_stand(second.part.text)
-            if second.gap not in (Gap.ITEM, Gap.FIRST_ITEM):
+            if second.gap not in _MARKED:
                 first.doubted |= second.kind == "junk" and self._cues.is_cue(second.part.text)
                 second.doubted |= first.kind == "junk" and self._cues.is_cue(first.part.text)
 
@@ -194,6 +260,8 @@ class Statements:
             return False
         if gap == Gap.SEMICOLON or wording.is_tcm(right.text):
             return False
+        if self._matcher.harmless.is_grade(bare(right.text)) and not is_name(right.text):
+            return left.text[-1] != "?"
         if gap <= Gap.COLON and self._opens(left):
             return True
         if self._cues.only_cues(left) in ("start", "before"):
@@ -220,7 +288,12 @@ class Statements:
     def _clause(self, part: Canonical, gap: Gap, heading: str) -> list[Statement]:
         wording = self._wording
         if wording.is_blank(part.text):
-            return []
+            opens = not part.text or (not part.offsets[0] and part.text.strip("0").isdigit())
+            return (
+                []
+                if opens or wording.is_date_or_number(part.text)
+                else [Statement(part, gap, "junk")]
+            )
         found = self._matcher.match(part.text)
         named = found is not None and found.method != Method.HOMOPHONE
         if not named and wording.is_remark(part.text):
@@ -237,6 +310,9 @@ class Statements:
                 statement.ongoing = bool(wording.ongoing.search(part.text))
                 statements.append(statement)
                 gap = Gap.SPACE
+        if statements and statements[-1].after & _CLOSING:
+            _, *later = re.split("[,;]", part.text)
+            statements[-1].set_off = bool(later) and self._cues.is_cue(later[-1].strip("()"))
         return statements
 
     def _kinds(self, part: Canonical, heading: str) -> list[tuple[Canonical, Kind]]:
@@ -270,25 +346,6 @@ def _cue_leans_back(side: str, gap: Gap, followed: bool) -> bool:
     if side == "either":
         return not followed or gap == Gap.SPACE
     return side in ("after", "end") or (side == "before" and not followed)
-
-
-def _spread_denials(statements: list[Statement]) -> None:
-    """Carry a denial or a relative over commas, where it surely or possibly reaches."""
-    opener = None
-    for place, statement in enumerate(statements):
-        closes = bool(statement.after & {"history", "family"})
-        if statement.gap > Gap.COMMA or "present" in statement.before:
-            opener = None
-        if statement.before & _SPREADING:
-            opener = None if closes else place
-        elif opener is not None and not statement.before:
-            statement.doubted = True
-            # 否认高血压,糖尿病,冠心病病史: the closing 病史 shows how far the denial goes.
-            if closes:
-                for member in statements[opener + 1 : place + 1]:
-                    member.before = member.before | (statements[opener].before & _SPREADING)
-                    member.doubted = False
-                opener = None
 
 
 def _mark_suspects(statements: list[Statement]) -> None:

@@ -50,8 +50,7 @@ class Wording:
         self.adverbs = fragment("adverb", "all", template="{}{{1,3}}$")
         self.all = fragment("all")
         self.pending = fragment("pending", template="{}$")
-        self.hedge_next = fragment("hedge_next")
-        self.hedge_last = fragment("hedge_last")
+        self.reference = fragment("reference")
         self.tcm_shared = any_pattern(tcm.get("shared", ()))
         self._tcm_shared_end = any_pattern(tcm.get("shared", ()), "{}$")
         self._tcm_disease = any_pattern(tcm.get("disease", ()))
@@ -76,6 +75,10 @@ class Wording:
     def is_blank(self, text: str) -> bool:
         """Whether the text has only digits, punctuation or a date."""
         return not _LETTER.search(text) or bool(_DATE.fullmatch(text))
+
+    def is_date_or_number(self, text: str) -> bool:
+        """Whether the text is a date or a record's number. A short number may be an answer: 0."""
+        return bool(_DATE.fullmatch(text)) and sum(map(str.isdigit, text)) > 2
 
     def is_placeholder(self, text: str) -> bool:
         """Whether the text stands in for a diagnosis, as 同上 does."""

@@ -6,12 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.coding.vetoes import Vetoes
+from rrnorm_core.coding.gate import Gate
+from rrnorm_core.domains.zh.accountant import ChineseAccountant
+from rrnorm_core.domains.zh.vetoes import Vetoes
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.results import Assertion, Match
+from rrnorm_core.match.proposal import Match, Proposal
+from rrnorm_core.match.reading import Reading
+from rrnorm_core.results import Assertion
 from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.segments import Segment, Stance
 
 KNOWLEDGE = Knowledge.shipped()
 VETOES = Vetoes(KNOWLEDGE)
@@ -41,18 +47,35 @@ TERMBASE = Termbase("test", list(CODES), [codes.split() for codes in CODES.value
 CODER = Coder(TERMBASE, KNOWLEDGE)
 
 
-def match(name, **changes):
+STANCES = {
+    "present": Stance(),
+    "negated": Stance(whether="denied"),
+    "uncertain": Stance(whether="doubted"),
+    "history": Stance(when="past"),
+    "family": Stance(whose="relative"),
+}
+
+
+def match(name, assertion="present", evidence=None, start=0, method="exact", **changes):
+    text = fold(evidence or name)
+    end = start + len(text)
     found = Match(
         term=TERMBASE.by_name[name],
-        method="exact",
-        trusted=True,
+        method=method,
+        segments=(Segment(text, tuple(range(start, end)), start, end, STANCES[assertion]),),
+        start=start,
+        end=end,
         confidence=0.99,
-        assertion="present",
-        start=0,
-        end=len(name),
-        evidence=name,
+        confident=True,
+        whole=method != "ranker",
     )
     return replace(found, **changes)
+
+
+def gated(matches, suspected="exclude", coder=CODER):
+    readings = [Reading(match.segments[0]) for match in matches]
+    gate = Gate(coder, ChineseAccountant(TERMBASE, KNOWLEDGE))
+    return gate.results(Proposal(matches[0].segments[0].text, readings, matches), suspected)
 
 
 @pytest.mark.parametrize(
@@ -74,18 +97,18 @@ def match(name, **changes):
     ],
 )
 def test_only_one_reportable_code_is_accepted(name, code, reason):
-    [result] = CODER.results([match(name)])
+    [result] = gated([match(name)])
     assert (result.code, result.role, result.reason) == (code, "diagnosis", reason)
     assert result.status == ("review" if reason else "accepted")
 
 
 def test_a_tie_and_the_runners_up_are_alternatives():
-    [result] = CODER.results([match("避孕环移位", alternatives=((0, 0.1),))])
+    [result] = gated([match("避孕环移位", alternatives=((0, 0.1),))])
     assert [each.code for each in result.alternatives] == ["T83.304", "A37.901"]
 
 
 def test_each_role_gets_a_code():
-    results = CODER.results([match("肝细胞癌")])
+    results = gated([match("肝细胞癌")])
     assert [(r.role, r.code) for r in results] == [
         ("diagnosis", "C22.001"),
         ("morphology", "M817000/3"),
@@ -93,7 +116,7 @@ def test_each_role_gets_a_code():
 
 
 def test_a_tumour_of_no_site_gives_way_to_one_with_a_site():
-    results = CODER.results([match("胆管细胞癌"), match("恶性肿瘤")])
+    results = gated([match("胆管细胞癌"), match("恶性肿瘤")])
     assert [result.code for result in results] == ["C22.101M81600/3", "M80000/3"]
 
 
@@ -112,23 +135,21 @@ def test_a_tumour_of_no_site_gives_way_to_one_with_a_site():
     ],
 )
 def test_status_follows_the_assertion_and_keeps_it(name, assertion, suspected, status):
-    [result] = CODER.results([match(name, assertion=assertion)], suspected)
+    [result] = gated([match(name, assertion=assertion)], suspected)
     assert (result.status, result.assertion) == (status, assertion)
     assert CODER.status(assertion, result.code, suspected) == (status, result.reason)
 
 
 def test_a_repeat_keeps_the_stronger_result():
-    weak = match("肺炎", trusted=False, confidence=None)
-    assert CODER.results([weak])[0].reason == "uncalibrated"
-    results = CODER.results(
-        [weak, match("肺炎", start=5, end=7), match("肺炎", assertion="negated")]
-    )
-    assert [(r.status, r.start) for r in results] == [("accepted", 5), ("excluded", 0)]
+    weak = match("肺炎", confident=False, confidence=None)
+    assert gated([weak])[0].reason == "uncalibrated"
+    results = gated([weak, match("肺炎", start=5), match("肺炎", assertion="family")])
+    assert [(r.status, r.start) for r in results] == [("excluded", 0), ("accepted", 5)]
 
 
 def test_a_contradiction_sends_even_a_sure_match_to_review_unless_it_is_an_alias():
-    assert CODER.results([match("高血压", evidence="低血压")])[0].status == "review"
-    assert CODER.results([match("高血压", evidence="低压高")])[0].status == "accepted"
+    assert gated([match("高血压", evidence="低血压")])[0].status == "review"
+    assert gated([match("高血压", evidence="低压高")])[0].status == "accepted"
 
 
 @pytest.mark.parametrize(
@@ -211,10 +232,7 @@ def test_what_the_text_gives_in_other_words_is_not_vetoed(text, name):
 
 
 def test_a_domain_without_tables_vetoes_nothing(tmp_path):
-    [result] = Coder(TERMBASE, Knowledge([tmp_path])).results(
-        [match("Asthma", evidence="wheezing", method="ranker")]
-    )
-    assert result.status == "accepted"
+    assert Vetoes(Knowledge([tmp_path])).reason("Asthma", "wheezing", guessed=True) is None
 
 
 WORDS = st.lists(
@@ -232,8 +250,8 @@ def test_a_name_never_vetoes_itself(name):
 @settings(derandomize=True, deadline=None)
 @given(st.sampled_from(list(CODES)), st.sampled_from(get_args(Assertion)), st.booleans(), WORDS)
 def test_accepted_means_trusted_coded_and_not_in_doubt(name, assertion, trusted, evidence):
-    found = match(name, assertion=assertion, trusted=trusted, evidence=evidence, method="ranker")
-    for result in CODER.results([found]):
+    found = match(name, assertion=assertion, confident=trusted, evidence=evidence, method="ranker")
+    for result in gated([found]):
         assert (result.status == "accepted") == (result.reason is None)
         if result.status == "accepted":
             assert trusted and result.code and assertion not in ("negated", "uncertain")
@@ -244,7 +262,7 @@ def test_results_carry_the_insurance_code_and_flags(tmp_path):
     (tmp_path / "grey.txt").write_text("J18.900\n")
     Insurance.read(tmp_path / "walk.dat", tmp_path / "grey.txt", TERMBASE).save(tmp_path / "i.json")
     coder = Coder(TERMBASE, KNOWLEDGE, Insurance.load(tmp_path / "i.json"))
-    results = coder.results([match("肺炎"), match("高血压"), match("肝细胞癌")])
+    results = gated([match("肺炎"), match("高血压"), match("肝细胞癌")], coder=coder)
     assert [(r.insurance_code, r.insurance_flag) for r in results] == [
         ("J18.900", "grey"),
         ("I10.x00x002", None),

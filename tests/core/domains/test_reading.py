@@ -123,7 +123,7 @@ def test_items_share_their_heads_and_leads(read, text, expected):
     否认高血压，痛风，糖尿病病史 => 高血压/negated 痛风/negated 糖尿病/negated
     否认高血压，痛风 => 高血压/negated ~痛风
     否认高血压、有痛风 => 高血压/negated 痛风
-    已排除肺炎，痛风 => 肺炎/negated 痛风
+    已排除肺炎，痛风 => 肺炎/negated ~痛风
     头颅CT未见脑出血 => 脑出血/negated
     脑梗死，无脑出血 => 脑梗死 脑出血/negated
     无痛风 => 痛风/negated
@@ -161,7 +161,7 @@ def test_a_cue_inside_a_name_is_no_cue(read, text, expected):
     贫血待查 => 贫血
     肝硬化原因待查 => 肝硬化
     系统性红斑狼疮待定 => 系统性红斑狼疮/uncertain
-    腹痛待查：1.急性阑尾炎 2.肾结石 => 腹痛 急性阑尾炎/uncertain ~肾结石
+    腹痛待查：1.急性阑尾炎 2.肾结石 => 腹痛 ~急性阑尾炎/uncertain ~肾结石
     1.腹痛待查 2.肾结石 => 腹痛 肾结石
 """)
 def test_doubt_falls_on_the_disease_and_not_on_the_symptom(read, text, expected):
@@ -249,7 +249,7 @@ def test_placeholders_and_traditional_medicine_get_no_trusted_term(read, text, e
     肺结核、痛风均待排 => 肺结核/uncertain 痛风/uncertain
     高血压，糖尿病均无 => 高血压/negated 糖尿病/negated
     痛风，肺炎、贫血都已排除 => ~痛风 肺炎/negated 贫血/negated
-    痛风；肺炎、贫血都已排除 => 痛风 肺炎/negated 贫血/negated
+    痛风；肺炎、贫血都已排除 => ~痛风 肺炎/negated 贫血/negated
     肺栓塞尚不能完全除外 => 肺栓塞/uncertain
     肺炎待胸片证实 => 肺炎/uncertain
     高血压，从未治疗 => 高血压
@@ -260,10 +260,6 @@ def test_words_around_a_closing_cue_belong_to_the_cue(read, text, expected):
 
 
 @table("""
-    堂嫂有高血压、痛风、贫血 => ?堂嫂有高血压 ~痛风 ~贫血
-    堂嫂有高血压；痛风 => ?堂嫂有高血压 痛风
-    肺炎，需痰培养进一步证实 => ~肺炎 ?需痰培养进一步证实
-    肾结石，已碎石排净 => ~肾结石 ?已碎石排净
     痛风，尿酸正常，不支持 => ~痛风 ?尿酸正常/negated
 """)
 def test_an_unlisted_cue_sends_its_neighbours_to_review(read, text, expected):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from rrnorm_core import BuildConfig, Normalizer, RrnormError
 from rrnorm_core.batching import CONTEXT_LIMIT
-from rrnorm_core.coding.vetoes import Vetoes
 from rrnorm_core.domains.registry import infer_domain, open_domain
+from rrnorm_core.domains.zh.vetoes import Vetoes
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.abbreviations import definitions, expand
 from rrnorm_core.match.words import EVERY, Words

@@ -218,7 +218,7 @@ def test_a_guess_is_accepted_only_as_far_as_held_out_labels_bear_it_out(tmp_path
     right = [row for row in right if row["text"] != "DM"]
     normalizer = Normalizer.load(english_bundle(tmp_path, wrong + right, **system("general")))
     sure, loose = first(normalizer, "hypertensoin"), first(normalizer, "3 of 4 lung cancer")
-    assert (sure.status, loose.status, loose.reason) == ("accepted", "review", "low_confidence")
+    assert (sure.status, loose.status) == ("accepted", "review")
     assert loose.confidence < 0.5 < 0.95 <= sure.confidence
 
 

@@ -126,7 +126,7 @@ def test_an_llm_teaches_a_build_and_is_paid_once(small_table, tmp_path):
     assert not any(b"sk-secret" in file or b"127.0.0.1" in file for file in stored)
     # What the LLM taught outlasts a rebuild, with the endpoint gone.
     assert "recogniser/tagger.npz" in rebuild(tmp_path / "bundle").files
-    _, (mention,), _ = Normalizer.load(tmp_path / "bundle").analyse(["心口火很重"])
+    _, (mention,), *_ = Normalizer.load(tmp_path / "bundle").analyse(["心口火很重"])
     assert any("胃炎" in query.text for query in mention.queries)
 
 
@@ -146,15 +146,12 @@ def test_the_ranker_accepts_nothing_that_a_neighbouring_denial_may_reach(labelle
     assert statuses == [["accepted"], ["review"], ["review"]]
 
 
-@pytest.mark.parametrize(
-    ("text", "status"),
-    [("木得重度支气管的哮喘", "review"), ("黑蒙蒙重度支气管的哮喘", "accepted")],
-)
-def test_an_unknown_word_apart_from_a_term_matters_if_it_looks_like_a_cue(labelled, text, status):
+@pytest.mark.parametrize("text", ["木得重度支气管的哮喘", "黑蒙蒙重度支气管的哮喘"])
+def test_an_unknown_word_holds_back_the_rankers_term_wherever_it_stands(labelled, text):
     trusting = copy(labelled)
     trusting.calibration = replace(labelled.calibration, accept=0)
     (results,) = trusting.normalize([text])
-    assert [result.status for result in results if result.term == "支气管哮喘"] == [status]
+    assert [result.status for result in results if result.term == "支气管哮喘"] == ["review"]
 
 
 def test_the_example_configuration_lists_every_setting_at_its_default():

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from rrnorm_core.coding.contrasts import Contrasts, Values, any_of
+from rrnorm_core.domains.zh.contrasts import Contrasts, Values, any_of
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms

@@ -1,0 +1,329 @@
+"""Accounts for each word of a Chinese segment: a term says it, it is harmless, or neither."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import groupby
+
+from rrnorm_core.domains.zh.harmless import Harmless
+from rrnorm_core.domains.zh.meanings import Meanings, Word
+from rrnorm_core.domains.zh.rivals import Rivals
+from rrnorm_core.domains.zh.vetoes import Vetoes
+from rrnorm_core.domains.zh.wording import Wording
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.accounts import Account, Doubt, Leftover
+from rrnorm_core.match.proposal import Match
+from rrnorm_core.results import Method
+from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.forms import name_forms
+from rrnorm_core.text.segments import Segment
+from rrnorm_core.text.spans import Positions, Span
+from rrnorm_core.text.tables import folded_rows
+
+_PUNCTUATION = frozenset("()[],:;、.'· ")
+_LATIN = re.compile(r"[a-z]+")
+_RESIDUAL = re.compile(r"\w+\.[89]")
+_HEADS = ("disease", "tumour", "operation")
+
+
+@dataclass(slots=True, eq=False)
+class _Line:
+    """One word of a segment, and what explains it."""
+
+    word: Word
+    clause: int
+    """Counts the joining words before it."""
+    said: list[bool]
+    """For each match, whether its term says the word, or something broader."""
+    exact: list[bool]
+    """For each match, whether its term says the word itself."""
+    listed: bool
+    """Its clause follows 、 or 及, not 伴."""
+    harmless: bool = False
+
+    @property
+    def open(self) -> bool:
+        return not self.harmless and not any(self.said)
+
+
+class ChineseAccountant:
+    """The accountant for diagnoses and operations in Chinese."""
+
+    def __init__(self, termbase: Termbase, knowledge: Knowledge) -> None:
+        self._termbase, self._knowledge = termbase, knowledge
+        self._rivals = Rivals(termbase)
+        self._ambiguous = {row[0] for row in folded_rows(knowledge, "ambiguous")}
+        self._cue_characters = set("".join(knowledge.words("cue_characters")))
+        self._spelt = lru_cache(maxsize=1 << 15)(self._spell)
+
+    def contradiction(self, match: Match) -> str | None:
+        """See `Accountant`. A hospital's own alias is never contradicted."""
+        name, evidence = self._termbase.names[match.term], ";".join(s.text for s in match.segments)
+        if name == evidence:
+            return None
+        guessed = not match.whole and match.method != Method.RULE
+        reason = self._vetoes.reason(name, evidence, guessed=guessed)
+        return None if reason and self._local_aliases.get(evidence) == match.term else reason
+
+    def ambiguity(self, match: Match) -> Span | None:
+        """See `Accountant`. A hospital may settle an abbreviation by making it its own alias."""
+        text = match.segments[0].text
+        if text in self._ambiguous:
+            settled = self._local_aliases.get(text) == match.term
+            return None if settled else (0, len(text))
+        letters = _LATIN.search(text)
+        if not letters or letters[0] not in self._ambiguous:
+            return None
+        # Beside nothing but a grade, as in 重度AS, the abbreviation is all the evidence there is.
+        rest = text.replace(letters[0], "", 1)
+        named = any(rest[at : at + 2] in self._spelt(match.term) for at in range(len(rest) - 1))
+        return None if named or self._meanings.is_alias(text) else letters.span()
+
+    def account(self, segment: Segment, matches: Sequence[Match]) -> Account:
+        """See `Accountant`."""
+        text = segment.text
+        lines = self._lines(segment, matches)
+        if text in self._ambiguous:
+            return Account([Leftover(Doubt.AMBIGUOUS, (0, len(text)))] * len(matches))
+        unknown = self._unknown(text, lines)
+        runs = list(_runs(lines))
+        against = [
+            Leftover(Doubt.UNKNOWN, unknown) if unknown else self._against(place, match, lines)
+            for place, match in enumerate(matches)
+        ]
+        # 继发于 before a name ties it to its neighbour.
+        edges = {Leftover(Doubt.UNEXPLAINED, _span(run)) for run in runs if run[0] is lines[0]}
+        dangles = not edges.isdisjoint(against)
+        said = any(any(line.said) for line in lines)
+        return Account(
+            against,
+            unknown,
+            [_span(run) for run in runs if self._is_diagnosis(text, run)],
+            stands=not dangles and self._stands(text, lines, matches),
+            harmless=not runs and not said,
+            separate=not said and any(self._is_separate(line) for line in lines),
+        )
+
+    def _lines(self, segment: Segment, matches: Sequence[Match]) -> list[_Line]:
+        text, meanings = segment.text, self._meanings
+        names = [self._spelt(match.term) for match in matches]
+        every = "|".join(names)
+        joints = Positions.of(joint.span() for joint in self._wording.joint.finditer(text))
+        lines, clause, listed = [], 0, False
+        for word in meanings.words(text):
+            place = Positions.span(word.start, word.end)
+            joins = not place.without(joints) and not self._wording.choice.match(text, word.start)
+            clause += joins
+            listed = bool(self._wording.list.match(text, word.start)) if joins else listed
+            if joins or word.text in _PUNCTUATION:
+                continue
+            at = segment.offsets[word.start : word.end]
+            exact = [
+                match.vouched.issuperset(at) or self._says(word, name, text, every)
+                for match, name in zip(matches, names, strict=True)
+            ]
+            said = [
+                sure or meanings.is_within(word, name)
+                for sure, name in zip(exact, names, strict=True)
+            ]
+            lines.append(_Line(word, clause, said, exact, listed))
+        if any(line.open for line in lines):
+            codes = [code for match in matches for code in self._termbase.codes[match.term]]
+            self._mark_harmless(text, lines, codes, every)
+        return lines
+
+    def _says(self, word: Word, name: str, text: str, every: str) -> bool:
+        if word.text in self._ambiguous and word.text.isascii():
+            return word.text in _LATIN.findall(name.partition("|")[0])
+        if word.kind == "character" and word.text in self._cue_characters:
+            # 排 in 肺炎已排 is not explained by 排尿困难, unless a neighbour is there too.
+            pairs = (text[max(word.start - 1, 0) : word.end], text[word.start : word.end + 1])
+            return any(len(pair) == 2 and pair in name for pair in pairs)
+        return self._meanings.says(word, name, every)
+
+    def _mark_harmless(self, text: str, lines: list[_Line], codes: list[str], names: str) -> None:
+        # The expressions are written for text without brackets and commas.
+        kept = [at for at, char in enumerate(text) if char not in "()[],: "]
+        spans = self._harmless.spans("".join(text[at] for at in kept), codes, names)
+        harmless = Positions.of(
+            (kept[start], kept[end - 1] + 1) for start, end in spans if end > start
+        )
+        placed = False
+        for line in lines:
+            word = line.word
+            line.harmless = not Positions.span(word.start, word.end).without(harmless)
+            # 远端 only narrows the site before it; the table is asked later whether that matters.
+            line.harmless |= word.kind == "position" and placed
+            placed = word.kind in ("site", "tissue", "position", "tumour") and not line.open
+
+    def _unknown(self, text: str, lines: list[_Line]) -> Span | None:
+        """The first run of open words that holds one which no table or name knows."""
+        for run in _runs(lines):
+            if self._wording.is_tcm(text[slice(*_span(run))]):
+                continue
+            strange = [line for line in run if not self._is_known(text, line.word)]
+            if strange:
+                return strange[0].word.start, strange[-1].word.end
+        return None
+
+    def _is_known(self, text: str, word: Word) -> bool:
+        """Whether a table lists the word, or it stands among its neighbours in some diagnosis."""
+        cued = not self._cue_characters.isdisjoint(word.text)
+        if word.kind not in ("character", "letters", "number") and not (
+            cued and word.kind == "synonym"
+        ):
+            return True
+        if word.kind in ("letters", "number") or not word.text.isalpha():
+            return word.text in self._ambiguous or (
+                len(word.text) > 2 and self._meanings.is_alias(word.text)
+            )
+        size = max(len(word.text), 3 if cued else 2)
+        starts = range(max(word.end - size, 0), min(word.start, len(text) - size) + 1)
+        return any(self._is_clinical(text[start : start + size]) for start in starts)
+
+    def _is_clinical(self, words: str) -> bool:
+        return self._rivals.is_clinical(words) or self._meanings.is_used(words)
+
+    def _against(self, place: int, match: Match, lines: list[_Line]) -> Leftover | None:
+        """The gravest words of the segment for one match."""
+        if borrower := _borrower(place, lines):
+            return Leftover(Doubt.UNEXPLAINED, _span(borrower))
+        own = [at for at, line in enumerate(lines) if line.said[place]]
+        if not own and any(line.open for line in lines):
+            return Leftover(Doubt.UNEXPLAINED, _span(lines))
+        found = []
+        for at in self._near(lines, own) if own else range(len(lines)):
+            line = lines[at]
+            if not line.exact[place] and (
+                doubt := self._doubt(line, match, at > max(own, default=0))
+            ):
+                run = next((run for run in _runs(lines) if line in run), [line])
+                found.append(Leftover(doubt, _span(run)))
+        return min(found, key=lambda words: words.doubt == Doubt.QUALIFIER, default=None)
+
+    def _near(self, lines: list[_Line], own: list[int]) -> Iterator[int]:
+        """The words that may bear on a term: its own, and those up to the next diagnosis."""
+        heads = {line.clause for line in lines if line.word.kind in _HEADS or any(line.said)}
+        seen = set(own)
+        yield from own
+        for start in own:
+            for step in (-1, 1):
+                at = start + step
+                while 0 <= at < len(lines) and at not in seen:
+                    line = lines[at]
+                    apart = line.clause != lines[start].clause and line.clause in heads
+                    if apart and (step < 0 or line.listed):
+                        break
+                    seen.add(at)
+                    if not apart or line.word.kind in _HEADS:
+                        yield at
+                    if any(line.said) and (not apart or line.word.kind in _HEADS):
+                        break
+                    at += step
+
+    def _doubt(self, line: _Line, match: Match, follows: bool) -> Doubt | None:
+        """What a word near a term, which the term does not say, means for it."""
+        word, codes = line.word, self._termbase.codes[match.term]
+        listed = word.kind not in ("character", "letters", "number")
+        if word.text in self._ambiguous and line.open:
+            return Doubt.AMBIGUOUS
+        rival = None
+        if listed or word.kind == "letters":
+            spellings = self._meanings.spellings(word)
+            rival = self._rivals.doubt(match.term, spellings, loosely=not any(line.exact))
+        if rival == Doubt.UNEXPLAINED or not line.open:
+            return rival
+        if self._meanings.is_decisive(word) or self._meanings.is_fused(word):
+            return Doubt.UNEXPLAINED
+        if word.kind in ("modifier", "side", "position", "tissue"):
+            return rival
+        if word.kind == "site":
+            # A code for "other" or "unspecified" is the one that a site would most likely change.
+            return rival or (Doubt.QUALIFIER if any(map(_RESIDUAL.match, codes)) else None)
+        # Chinese puts the head last: what follows a name may be what is meant, as in 肺炎疫苗.
+        cued = not listed and word.text in self._cue_characters
+        return Doubt.UNEXPLAINED if follows or cued else Doubt.QUALIFIER
+
+    def _is_separate(self, line: _Line) -> bool:
+        return line.open and line.word.kind in _HEADS and not self._meanings.is_decisive(line.word)
+
+    def _is_diagnosis(self, text: str, run: list[_Line]) -> bool:
+        """Whether open words are a diagnosis of their own, or one site of several."""
+        words = text[slice(*_span(run))]
+        heads = any(line.word.kind in _HEADS for line in run) and len(words) > 1
+        fused = any(self._meanings.is_fused(line.word) for line in run)
+        return heads or fused or bool(self._wording.complete.fullmatch(words))
+
+    def _stands(self, text: str, lines: list[_Line], matches: Sequence[Match]) -> bool:
+        """Whether the segment names a disease, and enough besides to be more than 出血 or 腺癌."""
+        words = [line for line in lines if not line.harmless or any(line.exact)]
+        core = "".join(line.word.text for line in words)
+        if self._wording.vague.fullmatch(core) or self._wording.qualifier.fullmatch(core):
+            return False
+        if all(line.word.kind in ("tumour", "modifier") for line in words):
+            return any(self._meanings.has_site(line.word) for line in words)
+        kinds = {line.word.kind for line in words}
+        if kinds.intersection(_HEADS) and kinds.intersection(("site", "tissue", "position")):
+            return True
+        return any(match.vouched or self._is_named(match, text) for match in matches)
+
+    def _is_named(self, match: Match, text: str) -> bool:
+        """Whether the text gives most of the term's name, and its site: 不稳定 is not 不稳定髋."""
+        for form in self._spelt(match.term).split("|"):
+            if len(set(form).intersection(text)) > 0.6 * len(set(form)):
+                sites = (word for word in self._meanings.words(form) if word.kind == "site")
+                if all(set(site.text).intersection(text) for site in sites):
+                    return True
+        return False
+
+    def _spell(self, term: int) -> str:
+        """The forms of a term's name and then its aliases, joined by `|`."""
+        forms = name_forms(self._termbase.names[term], self._knowledge)
+        return "|".join(
+            [*forms, *(alias for form in forms for alias in self._meanings.aliases(form))]
+        )
+
+    # Each of these is made on first use: a text that is a plain name needs none.
+
+    @cached_property
+    def _meanings(self) -> Meanings:
+        return Meanings(self._knowledge)
+
+    @cached_property
+    def _harmless(self) -> Harmless:
+        return Harmless(self._knowledge)
+
+    @cached_property
+    def _wording(self) -> Wording:
+        return Wording(self._knowledge)
+
+    @cached_property
+    def _vetoes(self) -> Vetoes:
+        return Vetoes(self._knowledge)
+
+    @cached_property
+    def _local_aliases(self) -> dict[str, int]:
+        return {fold(alias): term for alias, term in self._termbase.aliases.items()}
+
+
+def _runs(lines: list[_Line]) -> Iterator[list[_Line]]:
+    """Each run of open words within one clause."""
+    for (is_open, _), run in groupby(lines, lambda line: (line.open, line.clause)):
+        if is_open:
+            yield list(run)
+
+
+def _span(run: list[_Line]) -> Span:
+    return run[0].word.start, run[-1].word.end
+
+
+def _borrower(place: int, lines: list[_Line]) -> list[_Line]:
+    """A listed diagnosis whose term has taken the site of the one before: 结核 in 肝炎、结核."""
+    said = [line for line in lines if line.said[place]]
+    sites = {line.clause for line in said if line.word.kind == "site"}
+    heads = [line for line in lines if line.word.kind == "disease" and line.clause in sites]
+    if not heads or any(line.said[place] for line in heads):
+        return []
+    return [line for line in said if line.listed and line.clause > max(sites)]

@@ -1,0 +1,150 @@
+"""The whole words of a Chinese text, and whether a term's name says each of them."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
+from rrnorm_core.domains.zh.names import arabic
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.tables import alias_groups, folded_rows
+from rrnorm_core.text.words import WordFinder
+
+_UNLISTED = re.compile(r"(?P<letters>[a-z]+)|(?P<number>\d+(?:\.\d+)?)|(?P<character>.)", re.S)
+
+
+class Word(NamedTuple):
+    """A word of the knowledge tables or, failing that, a Latin word, a number or a character."""
+
+    start: int
+    end: int
+    text: str
+    kind: str
+    """As in `Vocabulary.kinds`, or `synonym`, `letters`, `number` or `character`."""
+
+
+class Meanings:
+    """What the knowledge tables say that a word means.
+
+    The name 子宫颈恶性肿瘤 says 宫颈 and 鳞癌. 胃窦 is within 胃恶性肿瘤, which does not say it.
+    """
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._vocabulary = vocabulary = Vocabulary(knowledge)
+        self._kinds = dict(vocabulary.kinds)
+        self._synonyms: dict[str, list[str]] = {}
+        for standard, *words in folded_rows(knowledge, "synonyms"):
+            for word in words:
+                self._synonyms.setdefault(word, []).append(standard)
+                self._kinds.setdefault(word, vocabulary.kinds.get(standard, "synonym"))
+        self._hierarchies = {
+            "site": vocabulary.sites,
+            "position": vocabulary.positions,
+            "tissue": vocabulary.tissues,
+            "disease": vocabulary.diseases,
+            "operation": vocabulary.operations,
+            "modifier": vocabulary.modifiers,
+        }
+        self._decisive = {word for row in folded_rows(knowledge, "decisive") for word in row}
+        self._kinds |= {word: "modifier" for word in self._decisive if word not in self._kinds}
+        self._finder = WordFinder(self._kinds)
+        self._levels = lru_cache(maxsize=1 << 14)(self._look_up)
+
+    def words(self, text: str) -> Iterator[Word]:
+        """Words that cover a folded text, in order."""
+        reached = 0
+        for start, end, word in (*self._finder.longest(text), (len(text), len(text), "")):
+            for found in _UNLISTED.finditer(text, reached, start):
+                yield Word(*found.span(), found[0], found.lastgroup or "")
+            if word:
+                yield Word(start, end, word, self._kinds[word])
+            reached = end
+
+    def says(self, word: Word, name: str, every: str) -> bool:
+        """Whether a name says the word. `every` joins the names of all the segment's terms."""
+        if parts := self._vocabulary.fused.get(word.text):
+            # 胫腓骨 is said only if each bone is, by this term or by one beside it.
+            bones = [self._levels(part, "site")[0] for part in parts]
+            each = all(_holds(every, bone) for bone in bones)
+            return word.text in name or (each and any(_holds(name, bone) for bone in bones))
+        if word.kind in ("letters", "number"):
+            spelt = (
+                found[0] for found in _UNLISTED.finditer(name) if found.lastgroup != "character"
+            )
+            return arabic(word.text) in map(arabic, spelt)
+        return _holds(name, self._levels(word.text, word.kind)[0])
+
+    def is_within(self, word: Word, name: str) -> bool:
+        """Whether a name says something broader than the word."""
+        broader = self._levels(word.text, word.kind)[1:]
+        return any(spelling in name for level in broader for spelling in level)
+
+    def spellings(self, word: Word) -> list[str]:
+        """The word's spellings and then those of broader sites, as a table might have them."""
+        levels = self._levels(word.text, word.kind)
+        return [s for level in (levels if word.kind == "site" else levels[:1]) for s in level]
+
+    def is_fused(self, word: Word) -> bool:
+        """Whether one word names several sites, as 胫腓骨 does."""
+        return word.text in self._vocabulary.fused
+
+    def has_site(self, word: Word) -> bool:
+        """Whether a tumour word implies its site, as 肝细胞癌 does and 腺癌 does not."""
+        tumour = self._vocabulary.tumours.get(word.text)
+        return bool(tumour and tumour.site)
+
+    def is_alias(self, text: str) -> bool:
+        """Whether the text is listed as a name of exactly one diagnosis."""
+        return text in self._aliases
+
+    def aliases(self, name: str) -> list[str]:
+        """Every name of the diagnosis that has this one."""
+        return self._aliases.get(name, [])
+
+    def is_decisive(self, word: Word) -> bool:
+        """Whether the word gives a cause or a circumstance that can move a disease anywhere."""
+        return not self._decisive.isdisjoint(self._levels(word.text, word.kind)[0])
+
+    def is_used(self, words: str) -> bool:
+        """Whether the characters stand together in an alias or a starter text."""
+        return words in self._usage
+
+    @cached_property
+    def _aliases(self) -> dict[str, list[str]]:
+        aliases: dict[str, list[str]] = {}
+        for group in alias_groups(self._knowledge):
+            for name in group:
+                aliases[name] = aliases[name] + group if name in aliases else group
+        return aliases
+
+    @cached_property
+    def _usage(self) -> str:
+        texts = (row[0] for row in self._knowledge.rows("starter"))
+        return "\n".join([*self._aliases, *texts])
+
+    def _look_up(self, word: str, kind: str) -> list[tuple[str, ...]]:
+        """The spellings of a word, then those of each broader word."""
+        hierarchy, levels = self._hierarchies.get(kind), [[word, *self._synonyms.get(word, ())]]
+        for spelling in levels[0][:] if hierarchy else ():
+            same, *broader = hierarchy.levels(spelling) if hierarchy else [()]
+            levels[0] += same
+            levels += map(list, broader)
+        for spelling in levels[0][:]:
+            vocabulary = self._vocabulary
+            if tumour := vocabulary.tumours.get(spelling) or vocabulary.behaviours.get(spelling):
+                morphology = tumour.morphology.replace("{}", "")
+                levels[0] += (
+                    self._vocabulary.diseases.levels(tumour.disease)[0] if tumour.disease else ()
+                )
+                levels[0].append(morphology)
+        return [tuple(filter(None, dict.fromkeys(level))) for level in levels]
+
+
+def _holds(name: str, spellings: tuple[str, ...]) -> bool:
+    """Whether a name has a spelling, or all the characters of a Chinese one: 宫颈 in 子宫颈."""
+    if any(spelling in name for spelling in spellings):
+        return True
+    sets = [set(spelling) for spelling in spellings if len(spelling) > 1 and not spelling.isascii()]
+    return any(chars.issubset(form) for chars in sets for form in name.split("|"))
