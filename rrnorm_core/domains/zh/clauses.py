@@ -13,7 +13,7 @@ from rrnorm_core.text.spans import Span
 _HAN = "一-鿿"
 _NUMERALS = "一二三四五六七八九十"
 _MARKER = re.compile(
-    rf"(?P<circled>[①-⑳•●◆★]|(?<![^ \n;,])(?:[a-h]|i{{1,3}}|iv)[.)](?=[{_HAN}]))"
+    rf"(?P<circled>[①-⑳•●◆■★]|(?<![^ \n;,])(?:[a-h]|i{{1,3}}|iv)[.)](?=[{_HAN}]))"
     rf"|(?<![\d.])(?<![a-z])[(\[]?(?P<number>\d{{1,2}}|[{_NUMERALS}])"
     rf"(?P<mark>[)\]][.、]?|[.、:,。]|-(?=[{_HAN}]))?"
 )
