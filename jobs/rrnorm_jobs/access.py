@@ -9,9 +9,12 @@ from pyspark.sql import SparkSession
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import JobConfig
-from rrnorm_jobs.errors import FailedError, debugging, without_data
+from rrnorm_jobs.errors import debugging
+from rrnorm_jobs.failures import failure
 from rrnorm_jobs.job import job_session
+from rrnorm_jobs.tables.lease import Lease
 from rrnorm_jobs.tables.output import Output
+from rrnorm_jobs.tables.runs import Run
 
 _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")
@@ -28,6 +31,19 @@ def opened(config: JobConfig, spark: SparkSession | None, *tables: str) -> Itera
         yield output
 
 
+@contextmanager
+def leased(output: Output, action: str, *tables: str) -> Iterator[Lease]:
+    """Keep runs and other writers out of the output, and look at these tables afresh."""
+    output.inspect("runs")
+    lease = Lease(output, Run(bundle_id="", edition="", message=action))
+    lease.take()
+    try:
+        output.inspect(*tables)
+        yield lease
+    finally:
+        lease.withdraw()
+
+
 def discreet(action: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Value]:
     """Report a failure by its kind alone, because Spark's own message can quote rows."""
 
@@ -40,10 +56,7 @@ def discreet(action: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Valu
         except Exception as error:
             if debugging():
                 raise
-            cause = without_data(error)
-        raise FailedError(
-            f"{action.__name__} failed: {cause}. It is safe to try again. "
-            "For the full message, which may quote patients' rows, set RRNORM_DEBUG=1."
-        )
+            told = failure(action.__name__, error, "the output")
+        raise told
 
     return guarded

@@ -4,8 +4,6 @@ A plain `RrnormError` (exit code 2) is a fault in the configuration or the input
 """
 
 import os
-import re
-import traceback
 
 from rrnorm_core.errors import RrnormError
 
@@ -40,22 +38,6 @@ class FallbackError(RrnormError):
     exit_code = 6
 
 
-_KINDS = re.compile(
-    r"\[([A-Z][A-Z0-9]*(?:[_.][A-Z0-9]+)+)\]"  # Spark's error classes
-    r"|\b([A-Z]\w+(?:Exception|Error))\b"
-    r"|(No module named '[\w.]+'|No space left on device|Permission denied)"
-    r"|rrnorm worker: (.+)"
-)
-
-
 def debugging() -> bool:
     """Whether the user asked for Spark's own errors and log, which can quote rows."""
     return os.environ.get("RRNORM_DEBUG") == "1"
-
-
-def without_data(error: BaseException) -> str:
-    """The kinds of error in a failure and where it surfaced. Spark's own message can quote rows."""
-    kinds = [type(error).__name__, *("".join(found) for found in _KINDS.findall(str(error)))]
-    frames = traceback.extract_tb(error.__traceback__)
-    place = next((f" in {f.name}()" for f in reversed(frames) if "rrnorm_" in f.filename), "")
-    return ", ".join(list(dict.fromkeys(kinds))[:8]) + place

@@ -13,15 +13,16 @@ from pyspark.sql.utils import is_remote
 from rrnorm_core.bundle import read_manifest
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_jobs.config import ConfigLike, JobConfig
-from rrnorm_jobs.errors import FailedError, FallbackError, debugging, without_data
+from rrnorm_jobs.errors import FallbackError, debugging
+from rrnorm_jobs.failures import failure, without_data
 from rrnorm_jobs.report.page import write_report
 from rrnorm_jobs.source.reading import open_source
-from rrnorm_jobs.spark.frames import count_if
 from rrnorm_jobs.spark.session import session, settings_applied
 from rrnorm_jobs.stages import guard
 from rrnorm_jobs.stages.answers import with_components
 from rrnorm_jobs.stages.census import Counted, take_census, without
 from rrnorm_jobs.stages.codings import TEXT_KEY, code_texts
+from rrnorm_jobs.stages.intake import Intake
 from rrnorm_jobs.stages.publish import Publisher
 from rrnorm_jobs.tables.lease import Lease
 from rrnorm_jobs.tables.output import TABLES, Output
@@ -79,11 +80,11 @@ def run(
     except Exception as error:
         if debugging():
             raise
-        failure = _failure(record, error)
+        told = _failure(config, record, error)
     else:
         return record
     # Raised out here, so that it does not keep Spark's exception, which can quote rows.
-    raise failure
+    raise told
 
 
 @contextmanager
@@ -107,14 +108,9 @@ def session_settings(config: JobConfig) -> dict[str, str]:
     return ({"spark.sql.catalogImplementation": "hive"} if uses_catalog else {}) | config.spark
 
 
-def _failure(record: Run, error: BaseException) -> RrnormError:
-    if isinstance(error, RrnormError):
-        return error
+def _failure(config: JobConfig, record: Run, error: BaseException) -> RrnormError:
     stage = next(reversed(record.stage_seconds), "start")
-    return FailedError(
-        f"The run failed in the stage '{stage}': {without_data(error)}. It is safe to run again. "
-        "For Spark's own message, which may quote patients' rows, set RRNORM_DEBUG=1."
-    )
+    return failure(f"The stage '{stage}'", error, config.output.path or config.output.schema_name)
 
 
 def _check_session(spark: SparkSession) -> None:
@@ -157,10 +153,10 @@ class _Job:
         except BaseException as error:
             # A successor clears the staged files, which is then the real cause of the failure.
             ousted = self._lease.loss()
-            failure = ousted or _failure(run, error)
-            run.status, run.exit_code, run.message = "failed", failure.exit_code, str(failure)
+            told = ousted or _failure(self._config, run, error)
+            run.status, run.exit_code, run.message = "failed", told.exit_code, str(told)
             try:
-                self._finish(clear_staging=not ousted)
+                self._finish(None)
             except Exception as later:
                 log.warning("Could not record the failure: %s", without_data(later))
             if ousted:
@@ -172,19 +168,18 @@ class _Job:
         if self._config.llm and share > self._config.llm.max_fallback_share:
             run.exit_code = FallbackError.exit_code
             run.message = f"Published, but past llm.max_fallback_share.\n{run.summary()}"
-        try:
-            run.report = write_report(self._output, self._config, run, counted)
-        finally:
-            self._finish(clear_staging=True)
+        self._finish(counted)
         if run.exit_code:
             raise FallbackError(run.message)
 
-    def _finish(self, clear_staging: bool) -> None:
+    def _finish(self, published: Counted | None) -> None:
+        """The outcome is recorded first, so that a kill during the report cannot belie it."""
         try:
-            if clear_staging:
-                self._output.clear_staging()
-        finally:
             self._lease.release()
+            if published:
+                self._run.report = write_report(self._output, self._config, self._run, published)
+        finally:
+            self._output.clear_staging()
 
     def _stages(self) -> Counted:
         """Returns what is now published."""
@@ -194,43 +189,40 @@ class _Job:
             # The previous holder may have published between the first look and the lease.
             output.inspect(*TABLES)
             publisher.check(self._choices.adopt_source)
-            staged = output.stage("source", self._source.rows)
-            census = self._take_census(staged)
+            output.clear_staging(of_all_runs=True)
+            intake = Intake.of(self._source, output, run)
             if config.llm:  # A wrong extract's texts must not be sent and paid for.
-                self._check_size(census)
+                self._check_size(intake, intake.usable)
         with run.stage("decompose"):
-            texts = census.groupBy(*TEXT_KEY).agg(F.sum("rows").alias("rows"))
+            texts = intake.usable.groupBy(*TEXT_KEY).agg(F.sum("rows").alias("rows"))
             texts = with_components(output, config.llm, run, texts)
         with run.stage("normalize"):
             codings = code_texts(output, config, run, texts)
+            if run.undecodable_texts:
+                intake = intake.without_undecodable(codings, run)
         with run.stage("compare"):
-            plan = publisher.plan(staged, codings)
+            plan = publisher.plan(intake.rows, codings, self._choices.allow_shrink)
+            census = intake.usable
             if plan.duplicates is not None:
+                run.rows_rejected += plan.duplicates.count()
                 census = without(census, take_census(plan.duplicates, layout.group))
             if not plan.only_adds:
-                self._check_size(census)
+                self._check_size(intake, census)
         with run.stage("publish"):
-            publisher.publish(staged, plan, self._lease.confirm)
             counted = Counted.of_census(census, codings, config, run)
+            if plan.kept is not None:
+                group = layout.names[layout.group] if layout.group else None
+                counted = counted.plus(Counted.of_table(plan.kept, group))
+            publisher.publish(intake.rows, plan, self._lease.confirm)
             publisher.record(plan, counted)
         if self._choices.purge:
             with run.stage("purge"):
                 self._lease.confirm()
-                purge_texts(output, codings)
+                purge_texts(output, intake.rows, codings)
         return counted
 
-    def _take_census(self, staged: DataFrame) -> DataFrame:
-        """The census of the usable rows."""
-        census = self._output.stage("census", take_census(staged, self._source.layout.group))
-        faulty = F.col("fault").isNotNull()
-        [(self._run.rows_read, self._run.rows_rejected)] = census.agg(
-            count_if(F.lit(True), F.col("rows")), count_if(faulty, F.col("rows"))
-        ).collect()
-        if self._config.source.format == "csv":
-            guard.check_encoding(census, self._config.source)
-        return census.where(~faulty)
-
-    def _check_size(self, census: DataFrame) -> None:
+    def _check_size(self, intake: Intake, usable: DataFrame) -> None:
         if self._output.has("diagnoses") and not self._choices.allow_shrink:
-            published = self._publisher.published()
+            published = self._publisher.published(intake.rows)
+            census = usable.unionByName(intake.undecodable, allowMissingColumns=True)
             guard.check_size(census, published, self._source.layout, self._config.source)

@@ -61,8 +61,8 @@ def test_csv_files_may_have_blank_and_repeated_headers_if_they_agree(spark, ware
     rows = open_source(spark, source, None).rows.collect()
     assert [(r.text, r.fault) for r in rows] == [("高血压", None)] * 2
     (folder / "3.csv").write_text(",diagnosis_id,hospital_id,diagnosis_text,note,note,\n")
-    with pytest.raises(RrnormError, match="same header"):
-        open_source(spark, source, None)
+    with pytest.raises(RrnormError, match=r"same header: see .*每日 导出/3\.csv"):
+        rrnorm_jobs.run(warehouse.with_source(format="csv", path=folder), spark)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from pyspark.sql.functions import pandas_udf
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.results import Result, Suspected
-from rrnorm_udfs.values import components_of, text_of, worker_error
+from rrnorm_core.text.undecodable import UNDECODABLE, is_undecodable
+from rrnorm_udfs.values import components_of, text_of, worker_error, worker_refusal
 
 if TYPE_CHECKING:
     from rrnorm_core.normalizer import Normalizer
@@ -44,7 +45,7 @@ class WorkerBundle:
         try:
             return _load(path, self.bundle_id, device, task.cpus() if task else 1)
         except RrnormError as error:
-            raise worker_error(str(error)) from None
+            raise worker_refusal(error) from None
 
 
 @lru_cache(maxsize=1)
@@ -66,10 +67,20 @@ def normalize_udf(bundle: WorkerBundle, suspected: Suspected) -> Callable[..., C
                 (text_of(text), text_of(context), components_of(components))
                 for text, context, components in zip(*batch, strict=True)
             ]
-            coded = normalize_batch(bundle.load(), items, suspected)
+            coded = _unless_undecodable(bundle.load(), items, suspected)
             yield pd.Series([json.dumps([r.to_dict() for r in results]) for results in coded])
 
     return pandas_udf(normalize, "string").asNondeterministic()  # type: ignore[call-overload]
+
+
+def _unless_undecodable(
+    normalizer: "Normalizer", items: list[_Item], suspected: Suspected
+) -> list[list[Result]]:
+    damaged = [any(is_undecodable(part or "") for part in item[:2]) for item in items]
+    sound = [item for item, is_damaged in zip(items, damaged, strict=True) if not is_damaged]
+    coded = iter(normalize_batch(normalizer, sound, suspected))
+    refused = [Result(edition=normalizer.edition, status="error", reason=UNDECODABLE)]
+    return [refused if is_damaged else next(coded) for is_damaged in damaged]
 
 
 def normalize_batch(

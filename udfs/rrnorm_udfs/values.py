@@ -3,11 +3,20 @@
 import json
 
 from rrnorm_core.decompose.components import Component
+from rrnorm_core.errors import RrnormError
+
+WORKER_ERROR = "rrnorm worker: "
+WORKER_REFUSAL = "rrnorm refuses: "
+
+
+def worker_refusal(error: RrnormError) -> RuntimeError:
+    """A fault that the user can mend, in the form from which the driver raises it again."""
+    return RuntimeError(f"{WORKER_REFUSAL}{error}")
 
 
 def worker_error(cause: str) -> RuntimeError:
     """An error whose cause, which must quote no text, the driver repeats to the user."""
-    return RuntimeError(f"rrnorm worker: {cause}")
+    return RuntimeError(f"{WORKER_ERROR}{cause}")
 
 
 def text_of(value: object) -> str | None:

@@ -16,7 +16,8 @@ from rrnorm_core.pages.rendering import render, save
 from rrnorm_core.review.items import UNSETTLED
 from rrnorm_core.termbase.codes import category, is_icd_10
 from rrnorm_jobs.config import JobConfig
-from rrnorm_jobs.errors import debugging, without_data
+from rrnorm_jobs.errors import debugging
+from rrnorm_jobs.failures import without_data
 from rrnorm_jobs.report.tallies import BINS, Tallies
 from rrnorm_jobs.review.backlog import Backlog
 from rrnorm_jobs.stages.census import Counted

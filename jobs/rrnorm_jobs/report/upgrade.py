@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
@@ -16,7 +17,8 @@ from rrnorm_jobs.access import discreet
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.job import job_session
 from rrnorm_jobs.review.store import DECISIONS, driver_normalizer, read_ledger
-from rrnorm_jobs.source.reading import open_source
+from rrnorm_jobs.source.reading import Source, open_source
+from rrnorm_jobs.spark.session import settings_applied
 from rrnorm_jobs.stages.answers import stored_answers
 from rrnorm_jobs.stages.codings import TEXT_KEY, results_json
 from rrnorm_jobs.tables.output import Output
@@ -35,10 +37,12 @@ def compare(
     old = JobConfig.of(config)
     jobs = {"old": old, "new": old.model_copy(update={"bundle": Path(bundle)})}
     ids = {name: read_manifest(job.bundle.expanduser()).bundle_id for name, job in jobs.items()}
-    with job_session(old, spark) as active:
+    with job_session(old, spark) as active, ExitStack() as stack:
+        source = open_source(active, old.source, None)
+        stack.enter_context(settings_applied(active, source.settings))
         output = Output(active, old.output)
         output.inspect("answers", DECISIONS)
-        texts = _texts(output, old)
+        texts = _texts(output, source, old)
         for name, job in jobs.items():
             # A shuffle between the two keeps a worker from loading them in turn for each batch.
             coded = results_json(active, job, ids[name])
@@ -46,8 +50,8 @@ def compare(
         return Comparison.of(_coded(texts.repartition(tasks), read_ledger(output), jobs))
 
 
-def _texts(output: Output, config: JobConfig) -> DataFrame:
-    rows = open_source(output.spark, config.source, None).rows.where(F.col("fault").isNull())
+def _texts(output: Output, source: Source, config: JobConfig) -> DataFrame:
+    rows = source.rows.where(F.col("fault").isNull())
     texts = rows.groupBy(*TEXT_KEY).agg(F.count("*").alias("rows"))
     if config.llm:
         return texts.join(stored_answers(output, config.llm), "text", "left_outer")

@@ -11,10 +11,9 @@ from pyspark.sql import SparkSession
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.review.decisions import Decision
 from rrnorm_core.review.reading import read_sheet, sheet_ids
-from rrnorm_jobs.access import discreet, opened
+from rrnorm_jobs.access import discreet, leased, opened
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.review.store import DECISIONS, append, driver_normalizer, read_ledger
-from rrnorm_jobs.tables.lease import check_free
 
 _NEXT_RUN = "The next run updates their rows."
 
@@ -83,10 +82,10 @@ def import_sheet(
     """
     config = JobConfig.of(config)
     decisions = read_sheet(path, driver_normalizer(config), _who(by))
-    with opened(config, spark, DECISIONS, "runs") as output:
-        check_free(output)
+    with opened(config, spark) as output, leased(output, "review import", DECISIONS) as lease:
         ledger = read_ledger(output)
         added = ledger.additions(decisions)
+        lease.confirm()
         append(output, added)
     replaced = sum(decision.text in ledger.current for decision in added)
     differing = sum(not each.says_same(ledger.current.get(each.text)) for each in decisions)
@@ -110,8 +109,8 @@ def undo(
     if [sheet, batch, text].count(None) != 2:
         raise RrnormError("Say what to undo: one of a sheet, a batch or a text.")
     exports = sheet_ids(sheet) if sheet else set()
-    with opened(JobConfig.of(config), spark, DECISIONS, "runs") as output:
-        check_free(output)
+    config = JobConfig.of(config)
+    with opened(config, spark) as output, leased(output, "review undo", DECISIONS) as lease:
         ledger = read_ledger(output)
         latest = None if text is None else ledger.current.get(text)
         rows = ledger.undoing(
@@ -119,6 +118,7 @@ def undo(
         )
         if not rows:
             raise RrnormError("No standing decision matches. See `rrnorm review history`.")
+        lease.confirm()
         append(output, rows)
     return Undone(rows)
 

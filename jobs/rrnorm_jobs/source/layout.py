@@ -1,5 +1,7 @@
 """The columns of `diagnoses`, and the plain names that the job gives the user's columns."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
@@ -8,6 +10,7 @@ from pyspark.sql import functions as F
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.spark.frames import quoted
+from rrnorm_udfs.csv_records import ENCODING_ADVICE
 
 RESULT_FIELDS = {
     "term": "string",
@@ -54,12 +57,9 @@ class Layout:
     def of(cls, config: SourceConfig, source: DataFrame) -> "Layout":
         """The layout for a source. Refuses a missing column, and one whose name is taken."""
         found = {field.name.lower(): field for field in source.schema}
-        roles = ("keys", "text", "context", "carry", "group", "suspected", "doctor_code")
-        for role in roles:
-            value = getattr(config, role) or []
-            for name in [value] if isinstance(value, str) else value:
-                if name.lower() not in found:
-                    raise RrnormError(_missing(config, role, name, source.columns))
+        for role, name in named_columns(config):
+            if name.lower() not in found:
+                raise RrnormError(_missing(config, role, name, source.columns))
         keys = [name.lower() for name in config.keys]
         named = [name.lower() for name in (*config.carry, config.group) if name]
         carried = [name for name in dict.fromkeys(named) if name not in keys]
@@ -106,12 +106,23 @@ class Layout:
         return table.dtypes == wanted
 
 
+def named_columns(config: SourceConfig) -> Iterator[tuple[str, str]]:
+    """Each column that the configuration names, after the key that names it."""
+    for role in ("keys", "text", "context", "carry", "group", "suspected", "doctor_code"):
+        value = getattr(config, role) or []
+        for name in [value] if isinstance(value, str) else value:
+            yield role, name
+
+
 def _missing(config: SourceConfig, role: str, name: str, columns: list[str]) -> str:
     message = f"The source has no column '{name}' (source.{role})."
     if config.format != "csv":
         return f"{message} Its columns: {', '.join(columns)}."
     # In a file with no header, the column names would be a patient's row.
-    return (
-        f"{message} Its first line has {len(columns)} cells, read as {config.encoding}, and must "
-        "be the header. For a file from Chinese Excel, set `source.encoding: GB18030`."
-    )
+    line, cells = "".join(columns), f"{len(columns)} cell{'s' * (len(columns) != 1)}"
+    message = f"{message} Its first line has {cells}, and must be the header"
+    if "\ufffd" in line:
+        return f"{message}, but is not valid {config.encoding}. {ENCODING_ADVICE}"
+    if sum(not re.fullmatch(r"_c\d+", column) for column in columns) == 1:
+        return f"{message}. Remove any title above it, or give the separator as source.options.sep."
+    return f"{message}."

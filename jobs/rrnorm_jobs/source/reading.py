@@ -3,23 +3,24 @@
 import json
 import os
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
-from urllib.parse import unquote
 
-from pyspark.errors import AnalysisException, ParseException
+from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import StringType, StructField, StructType
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import SourceConfig
-from rrnorm_jobs.errors import without_data
+from rrnorm_jobs.failures import failures_told, without_data
+from rrnorm_jobs.source.csv_files import MALFORMED, WHOLE_FILES, open_csv
 from rrnorm_jobs.source.layout import Layout
-from rrnorm_jobs.spark.frames import quoted
+from rrnorm_jobs.source.parquet_files import check_columns
+from rrnorm_jobs.source.scope import Scope
+from rrnorm_jobs.spark.frames import quoted, resolves
 from rrnorm_jobs.spark.session import settings_applied
 
-_MALFORMED = "_rrnorm_malformed"
 # Java finds a driver by itself only if its jar was on the class path at launch.
 _DRIVERS = {
     "postgresql": "org.postgresql.Driver",
@@ -31,6 +32,7 @@ _CREDENTIALS = re.compile(
     r"(?i)[?;&](?:user\w*|\w*(?:password|pwd|token|secret))=(?:\{(?:[^}]|\}\})*\}|[^;&]*)"
     r"|(?<=[:/])[^:/@]+[:/][^/\s]*@"
 )
+UNDECODABLE_TEXT, UNDECODABLE_KEY = "undecodable_text", "undecodable_key"
 
 
 @dataclass(frozen=True)
@@ -38,50 +40,51 @@ class Source:
     """The rows of the population, not yet read."""
 
     rows: DataFrame
-    """Keys, carried columns, text, context, suspected, doctor_code, and a `fault` or null."""
+    """Keys, carried columns, text, context, suspected, doctor_code, a `fault` or null, and the
+    `malformed_line` of a CSV file or null."""
     layout: Layout
     identity: str
+    scope: Scope
+    settings: Mapping[str, str]
+    """What the session must have while it reads the rows."""
 
 
 def open_source(spark: SparkSession, config: SourceConfig, scope: str | None) -> Source:
     """Check the source's columns and conditions, and describe its rows."""
-    table = _open(spark, config)
-    layout = Layout.of(config, table)
+    table = _open(spark, config, scope)
+    layout = Layout.of(config, table.drop(MALFORMED))
     if config.where:
         if not resolves(table, config.where):
             raise RrnormError("source.where is not a SQL condition on the source's columns.")
         table = table.where(config.where)
-    if scope is not None:
-        if not resolves(table.select(*map(quoted, layout.names.values())), scope):
-            raise RrnormError(
-                "The scope must be a SQL condition on the key or carried columns "
-                f"({', '.join(layout.names.values())}), such as \"hospital_id = 'H1'\"."
-            )
-        table = table.where(scope)
-    fault = F.when(
-        F.col(_MALFORMED).isNotNull() if _MALFORMED in table.columns else F.lit(False),
-        "malformed_row",
-    )
+    within = Scope(scope, table, layout, config.format == "jdbc" or bool(config.table))
+    line = _string(MALFORMED if MALFORMED in table.columns else None)
+    fault = F.when(line.isNotNull(), "malformed_row")
     for key in config.keys:
         fault = fault.when(F.col(quoted(key)).isNull(), "null_key")
-    rows = table.select(
+    text_keys = [layout.names[key] for key in layout.keys if layout.types[key] == "string"]
+    fault = fault.when(_undecodable(text_keys), UNDECODABLE_KEY).when(
+        _undecodable([config.text, config.context, config.suspected]), UNDECODABLE_TEXT
+    )
+    rows = within.of_source(table).select(
         *layout.inner_columns(),
         _string(config.text).alias("text"),
         _string(config.context).alias("context"),
         _suspected(config).alias("suspected"),
         _string(config.doctor_code).alias("doctor_code"),
         fault.alias("fault"),
+        line.alias("malformed_line"),
     )
-    return Source(rows, layout, identity(config))
+    settings = WHOLE_FILES if config.format == "csv" else {}
+    return Source(rows, layout, identity(config), within, settings)
 
 
-def resolves(table: DataFrame, condition: str) -> bool:
-    """Whether a SQL condition makes sense on a table's columns alone."""
-    try:
-        # In a filter, Spark would also find columns that an earlier select dropped.
-        return table.select(F.expr(condition)).dtypes[0][1] == "boolean"
-    except (AnalysisException, ParseException):
-        return False
+def _undecodable(names: Iterable[str | None]) -> Column:
+    """A regular expression sees invalid bytes as U+FFFD. Subtler damage shows in the coding."""
+    found = F.lit(False)
+    for name in filter(None, names):
+        found |= _string(name).rlike("\ufffd")
+    return found
 
 
 def _string(name: str | None) -> Column:
@@ -113,17 +116,18 @@ def identity(config: SourceConfig) -> str:
     )
 
 
-def _open(spark: SparkSession, config: SourceConfig) -> DataFrame:
+def _open(spark: SparkSession, config: SourceConfig, scope: str | None) -> DataFrame:
     try:
         if config.format == "jdbc":
             table = _open_jdbc(spark, config)
         elif config.table:
             table = spark.read.options(**config.options).table(config.table)
         elif config.format == "csv" and config.path:
-            table = _open_csv(spark, config.path, config)
+            table = open_csv(spark, config.path, config, scope)
         else:
             table = spark.read.load(config.path, config.format, None, **config.options)
         table.schema  # noqa: B018 (Spark Connect looks at the source only now)
+        check_columns(table, config)
     except RrnormError:
         raise
     except Exception as error:
@@ -144,31 +148,6 @@ def _cause(config: SourceConfig, error: Exception) -> str:
     if "ClassNotFoundException" in cause or "No suitable driver" in cause:
         return f"{cause}. Add the database's JDBC driver with --jars or RRNORM_JARS."
     return cause
-
-
-def _open_csv(spark: SparkSession, path: str, config: SourceConfig) -> DataFrame:
-    options = {
-        "header": "true",
-        "encoding": config.encoding,
-        # As Excel writes it: doubled quotes, and line breaks inside cells.
-        "escape": '"',
-        "multiLine": "true",
-        **config.options,
-    }
-    whole = spark.read.options(**options).csv(path)
-    header = whole.schema
-    # A file whose columns are in another order must not be misread. Spark can check that, unless
-    # it has renamed a blank or repeated header, by adding the column's number.
-    renamed = any(name.endswith(str(place)) for place, name in enumerate(header.names))
-    files = whole.inputFiles() if renamed else []
-    if any(spark.read.options(**options).csv(unquote(f)).columns != header.names for f in files):
-        raise RrnormError("The source's CSV files do not all have the same header.")
-    table = (
-        spark.read.schema(StructType([*header, StructField(_MALFORMED, StringType())]))
-        .options(**{"enforceSchema": str(renamed), **options})
-        .csv(path, columnNameOfCorruptRecord=_MALFORMED)
-    )
-    return table.toDF(*(name.strip('\ufeff" ') for name in table.columns))
 
 
 def _open_jdbc(spark: SparkSession, config: SourceConfig) -> DataFrame:
@@ -192,7 +171,9 @@ def _open_jdbc(spark: SparkSession, config: SourceConfig) -> DataFrame:
         return read(relation)
     column = quoted(name) if dialect in ("mysql", "mariadb") else '"' + name + '"'
     bounds = f"(SELECT MIN({column}) AS lo, MAX({column}) AS hi FROM {relation}) bounds"
-    [(low, high)] = read(bounds).collect()
+    ends = read(bounds)
+    with failures_told("Finding the bounds of source.partition_column"):  # this reads rows
+        [(low, high)] = ends.collect()
     if low is None:
         return read(relation)
     if not hasattr(low, "isoformat"):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -11,6 +12,15 @@ from pyspark.sql import functions as F
 def quoted(name: str) -> str:
     """A name as SQL spells it, whatever characters it holds."""
     return "`" + name.replace("`", "``") + "`"
+
+
+def resolves(table: DataFrame, condition: str) -> bool:
+    """Whether a SQL condition makes sense on a table's columns alone."""
+    try:
+        # In a filter, Spark would also find columns that an earlier select dropped.
+        return table.select(F.expr(condition)).dtypes[0][1] == "boolean"
+    except (AnalysisException, ParseException):
+        return False
 
 
 def literal_rows(spark: SparkSession, rows: Sequence[Mapping[str, Any]], schema: str) -> DataFrame:

@@ -61,6 +61,14 @@ class Counted:
         grouped = published.select(group_of(group), "status", F.lit(1).alias("rows"))
         return cls(each_once(published), _statuses(grouped))
 
+    def plus(self, other: "Counted") -> "Counted":
+        """These results and another's."""
+        results = other.results.unionByName(self.results.select(*other.results.columns))
+        both = (self.statuses, other.statuses)
+        groups = dict.fromkeys(group for each in both for group in each)
+        statuses = {g: sum((each.get(g, Counter()) for each in both), Counter()) for g in groups}
+        return Counted(results, statuses)
+
     @property
     def totals(self) -> Counter[str]:
         """The rows of each status."""

@@ -9,7 +9,8 @@ from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.source.layout import RESULT_FIELDS, Layout
 from rrnorm_jobs.spark.frames import join_with_nulls
 from rrnorm_jobs.stages.codings import TEXT_KEY
-from rrnorm_jobs.stages.flags import doctor_disagrees, mark_suspected
+from rrnorm_jobs.stages.doctor_codes import doctor_disagrees
+from rrnorm_jobs.stages.flags import mark_suspected
 from rrnorm_jobs.tables.runs import Run
 
 _ROWS_PER_BUCKET = 8
@@ -102,11 +103,16 @@ def results_of(rows: DataFrame, config: JobConfig, run: Run) -> DataFrame:
 
 
 def differences(wanted: DataFrame, published: DataFrame, layout: Layout) -> DataFrame:
-    """The result rows to write, and, with a null `fingerprint`, those to delete."""
+    """The result rows to write, and, with a null `fingerprint`, those to delete.
+
+    `copies` is how many such rows are published now.
+    """
     key = [*layout.keys, "result_index"]
-    old = published.select(*key, F.col("fingerprint").alias("old_fingerprint"))
+    old = published.groupBy(*key).agg(
+        F.min("fingerprint").alias("old_fingerprint"), F.count("*").alias("copies")
+    )
     return (
         wanted.join(old, key, "full_outer")
-        .where(~F.col("fingerprint").eqNullSafe(F.col("old_fingerprint")))
-        .select(*layout.types, "old_fingerprint")
+        .where(~F.col("fingerprint").eqNullSafe(F.col("old_fingerprint")) | (F.col("copies") > 1))
+        .select(*layout.types, "copies")
     )

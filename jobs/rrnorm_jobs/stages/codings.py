@@ -1,13 +1,14 @@
 """Coding each distinct text once. The `results` table remembers every text that was coded."""
 
 import logging
-from importlib.metadata import version
 from math import ceil
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from rrnorm_core.text.undecodable import UNDECODABLE
 from rrnorm_jobs.config import JobConfig
+from rrnorm_jobs.release import release_digest
 from rrnorm_jobs.review.store import with_decisions
 from rrnorm_jobs.source.layout import RESULTS_TYPE
 from rrnorm_jobs.spark.frames import count_if, join_with_nulls
@@ -31,8 +32,9 @@ def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) ->
     A coding is a text, its context, `decomposed_by`, its `results`, and a `recipe`: a hash of
     everything else that decided the model's results. Where a coder decided, the results are the
     coder's, and `decision` is their hash. Rows take both hashes into their fingerprint.
+    `undecodable` is true for a text in a wrong encoding.
     """
-    settings = f"{version('rrnorm')} {run.bundle_id} {config.suspected}"
+    settings = f"{release_digest()} {run.bundle_id} {config.suspected}"
     texts = texts.withColumn("recipe", F.xxhash64(F.lit(settings), "components"))
     known = output.read("results", _RESULTS_SCHEMA).select(*RESULTS_KEY)
     new = output.stage("new_texts", join_with_nulls(texts, known, RESULTS_KEY, "left_anti"))
@@ -45,10 +47,11 @@ def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) ->
         join_with_nulls(texts, results, RESULTS_KEY, "inner")
         .select(*RESULTS_KEY, "decomposed_by", "results")
         .dropDuplicates(TEXT_KEY)
+        .withColumn("undecodable", F.exists("results", lambda r: r["reason"] == UNDECODABLE))
     )
     codings = output.stage("codings", with_decisions(output, config, modelled))
-    [(run.distinct_texts, run.fallbacks)] = codings.agg(
-        F.count("*"), count_if(F.col("decomposed_by") == "fallback")
+    [(run.distinct_texts, run.fallbacks, run.undecodable_texts)] = codings.agg(
+        F.count("*"), count_if(F.col("decomposed_by") == "fallback"), count_if(F.col("undecodable"))
     ).collect()
     # A few texts make up most rows, so a shuffle by text would be badly skewed.
     return F.broadcast(codings) if run.distinct_texts <= _BROADCAST_TEXTS else codings

@@ -7,6 +7,7 @@ from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.errors import ShrunkError
 from rrnorm_jobs.source.layout import Layout
+from rrnorm_jobs.source.reading import UNDECODABLE_KEY, UNDECODABLE_TEXT
 from rrnorm_jobs.spark.frames import count_if
 from rrnorm_jobs.stages.census import group_of
 
@@ -49,14 +50,16 @@ def check_size(
         )
 
 
-def check_encoding(census: DataFrame, config: SourceConfig) -> None:
-    """Stop if a CSV file's texts are mostly undecodable: its header alone may look right."""
-    [(garbled, chinese)] = census.agg(
-        count_if(F.col("text").contains("\ufffd"), F.col("rows")),
+def check_encoding(census: DataFrame) -> None:
+    """Stop if rows cannot be told by their keys, or if undecodable texts are no exception."""
+    [(keys, texts, chinese)] = census.agg(
+        count_if(F.col("fault") == UNDECODABLE_KEY, F.col("rows")),
+        count_if(F.col("fault") == UNDECODABLE_TEXT, F.col("rows")),
         count_if(F.col("text").rlike(r"[^\x00-\x7f]"), F.col("rows")),
     ).collect()
-    if garbled > chinese / 4:
+    if keys or (texts >= _FEW_ROWS and texts > chinese / 4):
         raise RrnormError(
-            f"{garbled:,} of the source's texts are not valid {config.encoding}. "
-            "Set source.encoding: Chinese Excel writes GB18030, most other programs UTF-8."
+            f"{keys or texts:,} of the source's {'keys' if keys else 'texts'} are undecodable: "
+            "they were stored or exported in the wrong encoding. Nothing was changed. Mend those "
+            "rows, or leave them out with source.where."
         )

@@ -1,15 +1,17 @@
 """Bringing `diagnoses` and `rejects` into line with the staged source."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import JobConfig
-from rrnorm_jobs.source.reading import Source, resolves
-from rrnorm_jobs.spark.frames import count_if, quoted
+from rrnorm_jobs.errors import ShrunkError
+from rrnorm_jobs.source.reading import UNDECODABLE_TEXT, Source
+from rrnorm_jobs.source.scope import IN_SCOPE
+from rrnorm_jobs.spark.frames import count_if, quoted, resolves
 from rrnorm_jobs.stages import changes
 from rrnorm_jobs.stages.census import Counted
 from rrnorm_jobs.tables.output import Output
@@ -32,6 +34,10 @@ class Plan:
     """SQL conditions on numeric keys that all the differences meet."""
     written: int = 0
     deleted: int = 0
+    finds_copies: bool = False
+    """Whether the table holds a row twice."""
+    kept: DataFrame | None = None
+    """Published rows that stay as they are, because their text is now undecodable."""
 
 
 class Publisher:
@@ -43,7 +49,6 @@ class Publisher:
         self._layout = source.layout
         self._config = config
         self._run = run
-        self._in_scope = F.coalesce(F.expr(run.scope or "true"), F.lit(False))
         self._merges = False
 
     def check(self, adopt_source: bool) -> None:
@@ -64,19 +69,57 @@ class Publisher:
                 "must be written again. Run once without --scope."
             )
 
-    def published(self) -> DataFrame:
+    def published(self, staged: DataFrame) -> DataFrame:
         """The rows of `diagnoses` in the run's scope."""
-        return self._output.read("diagnoses").where(self._in_scope)
+        return self._marked("diagnoses", staged).where(IN_SCOPE)
 
-    def plan(self, staged: DataFrame, codings: DataFrame) -> Plan:
+    def _marked(self, table: str, staged: DataFrame) -> DataFrame:
+        return self._source.scope.marked(self._output.read(table), staged)
+
+    def plan(self, staged: DataFrame, codings: DataFrame, allow_shrink: bool) -> Plan:
         """Work out the changes."""
-        layout, run, stage = self._layout, self._run, self._output.stage
         rows = staged.where(F.col("fault").isNull())
-        if not self._merges:
-            return self._plan_rows(rows, codings, None)
+        kept = self._kept(staged, rows)
+        if self._merges and (plan := self._plan_merge(staged, rows, codings, kept)):
+            return replace(plan, kept=kept)
+        if self._run.scope and self._merges:
+            raise RrnormError("The output holds some rows twice. Run once without --scope.")
+        self._merges = False
+        if kept is not None and not allow_shrink:
+            raise ShrunkError(
+                "Stopped before deleting anything: the whole table must be written again, and the "
+                "texts of some coded rows are now undecodable. Mend them, or drop their codes with "
+                "--allow-shrink (in Python, allow_shrink=True)."
+            )
+        return self._plan_rows(rows, codings, None)
+
+    def _kept(self, staged: DataFrame, rows: DataFrame) -> DataFrame | None:
+        """The published rows, if any, for whose keys the source has only undecodable texts."""
+        if not (self._run.rows_rejected and self._output.has("diagnoses")):
+            return None
+        layout, table = self._layout, self._output.read("diagnoses")
+        damaged = staged.where(F.col("fault") == UNDECODABLE_TEXT).select(*layout.keys)
+        names = [layout.names[key] for key in layout.keys]
+        wanted = {(name, layout.types[key]) for key, name in zip(layout.keys, names, strict=True)}
+        if not wanted <= set(table.dtypes) or damaged.isEmpty():
+            return None
+        keys = damaged.join(rows, layout.keys, "left_anti")
+        same = [F.col(quoted(name)) == F.col(k) for name, k in zip(names, layout.keys, strict=True)]
+        kept = self._output.stage("kept", table.join(keys, same, "left_semi"))
+        return None if kept.isEmpty() else kept
+
+    def _plan_merge(
+        self, staged: DataFrame, rows: DataFrame, codings: DataFrame, kept: DataFrame | None
+    ) -> Plan | None:
+        """None if the table holds a row twice, which no MERGE can mend."""
+        layout, run, stage = self._layout, self._run, self._output.stage
         bucket = changes.bucket(rows, layout, run)
         columns = [*layout.inner_columns(), F.col("result_index"), F.col("fingerprint")]
-        table = self._output.read("diagnoses").select(*columns, self._in_scope.alias("in_scope"))
+        table = self._marked("diagnoses", staged).select(
+            *columns, F.col(IN_SCOPE).alias("in_scope")
+        )
+        if kept is not None:
+            table = table.join(kept.select(*layout.inner_columns()), layout.keys, "left_anti")
         fingerprinted = changes.with_fingerprints(rows, codings, layout, self._config)
         buckets = stage(
             "buckets", changes.changed_buckets(fingerprinted, table.where("in_scope"), bucket)
@@ -91,7 +134,8 @@ class Publisher:
             # A row whose carried column moved it into the scope must be updated, not added twice.
             moved = table.where("NOT in_scope").join(rows, layout.keys, "left_semi")
             old = old.unionByName(moved)
-        return self._plan_rows(rows, codings, old)
+        plan = self._plan_rows(rows, codings, old)
+        return None if plan.finds_copies else plan
 
     def _plan_rows(self, rows: DataFrame, codings: DataFrame, old: DataFrame | None) -> Plan:
         layout, run, stage = self._layout, self._run, self._output.stage
@@ -107,15 +151,15 @@ class Publisher:
                 judged.where(F.col("fault").isNull())
             )
             duplicates = judged.where(F.col("fault").isNotNull())
-            run.rows_rejected += duplicates.count()
         wanted = changes.diagnoses_of(rows, layout, self._config, run)
         if old is None:
             return Plan(wanted, duplicates)
         differences = stage("differences", changes.differences(wanted, old, layout))
-        [(written, deleted, replaced, *ends)] = differences.agg(
+        [(written, deleted, replaced, copies, *ends)] = differences.agg(
             F.count("fingerprint"),
             count_if(F.col("fingerprint").isNull()),
-            F.count("old_fingerprint"),
+            F.count("copies"),
+            F.max("copies"),
             *layout.key_ranges(),
         ).collect()
         ranges = [
@@ -129,6 +173,7 @@ class Publisher:
             ranges,
             written,
             deleted,
+            (copies or 0) > 1,
         )
 
     def publish(self, staged: DataFrame, plan: Plan, confirm_lease: Callable[[], None]) -> None:
@@ -153,7 +198,7 @@ class Publisher:
         on = [f"t.{columns[name]} = s.{name}" for name in [*layout.keys, "result_index"]]
         on += key_ranges  # let Delta skip the files of older rows
         keys = self._output.read("diagnoses").select(*(columns[key] for key in layout.keys))
-        if scope and resolves(keys, scope):
+        if scope and self._source.scope.is_exact and resolves(keys, scope):
             on.append(f"({scope}\n)")  # lets Delta skip the files of other scopes
         self._output.merge(
             "diagnoses",
@@ -175,11 +220,14 @@ class Publisher:
         if plan.duplicates is not None:
             faulty = faulty.unionByName(plan.duplicates.select(*staged.columns))
         reason, run_id = F.col("fault").alias("reason"), F.lit(run.run_id).alias("run_id")
+        # Replacing turns invalid bytes, which other readers of Delta refuse, into U+FFFD too.
+        faulty = faulty.withColumn("text", F.regexp_replace("text", "\ufffd", "\ufffd"))
         rejects = self._layout.with_users_names(
             faulty.select(*self._layout.names, "text", reason, run_id)
         )
         if keeps_old and run.scope:
-            rejects = rejects.unionByName(output.read("rejects").where(~self._in_scope))
+            others = self._marked("rejects", staged).where(~F.col(IN_SCOPE))
+            rejects = rejects.unionByName(others.drop(IN_SCOPE))
         output.replace("rejects", rejects)
         return True
 

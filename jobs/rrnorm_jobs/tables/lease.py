@@ -12,7 +12,8 @@ from filelock import FileLock, Timeout
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from rrnorm_jobs.errors import BusyError, without_data
+from rrnorm_jobs.errors import BusyError
+from rrnorm_jobs.failures import without_data
 from rrnorm_jobs.spark.frames import literal_rows
 from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import RUNS_SCHEMA, Run, now
@@ -33,7 +34,7 @@ class Lease:
 
     def take(self) -> None:
         """Record the run as started, or raise `BusyError`."""
-        last = check_free(self._output)
+        last = _check_free(self._output)
         self._run.run_number = last.run_number + 1 if last else 1
         _local_folder(self._run.run_id).mkdir(exist_ok=True)
         self._lock.acquire()
@@ -70,17 +71,22 @@ class Lease:
 
     def release(self) -> None:
         """Record the run as ended, and earlier unfinished ones as killed."""
-        self._ended.set()
         self._run.finished_at = now()
+        self._end(
+            "UPDATE SET * WHEN NOT MATCHED BY SOURCE AND t.status = 'running' "
+            f"AND t.run_number < {self._run.run_number} THEN UPDATE SET status = 'killed'"
+        )
+
+    def withdraw(self) -> None:
+        """End a lease that was taken for something other than a run, leaving no row."""
+        self._end("DELETE")
+
+    def _end(self, change: str) -> None:
+        self._ended.set()
         try:
             with self._writing:
-                self._output.merge(
-                    "runs",
-                    self._row(),
-                    "ON t.run_id = s.run_id WHEN MATCHED THEN UPDATE SET * "
-                    "WHEN NOT MATCHED BY SOURCE AND t.status = 'running' "
-                    f"AND t.run_number < {self._run.run_number} THEN UPDATE SET status = 'killed'",
-                )
+                clauses = f"ON t.run_id = s.run_id WHEN MATCHED THEN {change}"
+                self._output.merge("runs", self._row(), clauses)
         finally:
             self._lock.release()
         # If Spark has died, the row still says `running`, and the folder must stay to belie it.
@@ -128,7 +134,7 @@ class Lease:
         return literal_rows(self._output.spark, [asdict(self._run)], RUNS_SCHEMA)
 
 
-def check_free(output: Output) -> Row | None:
+def _check_free(output: Output) -> Row | None:
     """The newest run, unless it still holds the output: that raises `BusyError`."""
     last = _newest(output)
     if last and last.unexpired and not _died_here(last.run_id):

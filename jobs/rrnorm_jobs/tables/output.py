@@ -3,9 +3,10 @@
 import re
 import uuid
 from collections.abc import Mapping
+from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, DataFrameWriterV2, SparkSession
 from pyspark.sql.types import StructField, StructType
 
 from rrnorm_core.errors import RrnormError
@@ -20,6 +21,8 @@ _STATISTICS = "delta.dataSkippingNumIndexedCols"
 _FILE_ROWS = 250_000
 """A MERGE rewrites each file that holds a changed row, so files stay small."""
 _ABSENT = re.compile("NOT_FOUND|DOES_NOT_EXIST|MISSING_DELTA_TABLE|UNSUPPORTED_DATASOURCE")
+_DATA_FILE = re.compile(r"/part-\d+-[0-9a-f-]{36}[.-]c\d+[.\w]*\.parquet$")
+_REDACTED = "(redacted)"
 
 
 class Output:
@@ -30,6 +33,8 @@ class Output:
         self.config = config
         self.properties: dict[str, dict[str, str]] = {}
         """The properties of each table that exists."""
+        self._unfinished: set[str] = set()
+        """Tables whose folder holds only what a write left that never committed."""
         # A job that has lost its lease must not overwrite what its successor staged.
         self._staging_id = uuid.uuid4().hex[:8]
 
@@ -42,19 +47,50 @@ class Output:
     def inspect(self, *tables: str) -> None:
         """Find out whether tables exist, and refuse one that is not ours."""
         for table in tables:
-            try:
-                rows = self.spark.sql(f"SHOW TBLPROPERTIES {self.name(table)}").collect()
-            except AnalysisException as error:
-                if _ABSENT.search(str(error)):
-                    continue
-                raise
-            properties = {row[0]: row[1] for row in rows}
-            if properties.get(_FORMAT) != _VERSION:
-                maker = "another version of" if _FORMAT in properties else "something other than"
-                raise RrnormError(
-                    f"{self.name(table)} was made by {maker} rrnorm. Choose an empty output."
-                )
-            self.properties[table] = properties
+            if (properties := self._own_properties(self.name(table))) is not None:
+                self.properties[table] = properties
+            elif self.config.path and self._is_unfinished(f"{self.config.path}/{table}"):
+                self._unfinished.add(table)
+
+    def _own_properties(self, name: str) -> dict[str, str] | None:
+        try:
+            rows = self.spark.sql(f"SHOW TBLPROPERTIES {name}").collect()
+        except AnalysisException as error:
+            if _ABSENT.search(str(error)):
+                return None
+            raise
+        properties = {row[0]: row[1] for row in rows}
+        # Spark hides any value with "url" or "token" in it. Delta's slower command does not.
+        if any(key.startswith("rrnorm.") and _REDACTED in properties[key] for key in properties):
+            [detail] = self.spark.sql(f"DESCRIBE DETAIL {name}").collect()
+            properties |= detail.properties
+        if properties.get(_FORMAT) != _VERSION:
+            maker = "another version of" if _FORMAT in properties else "something other than"
+            raise RrnormError(f"{name} was made by {maker} rrnorm. Choose an empty output.")
+        return properties
+
+    def _is_unfinished(self, folder: str) -> bool:
+        """Whether a folder with no table in it exists. Refuses one with someone else's files.
+
+        Delta makes the log's folder first, then the data files, and commits last.
+        """
+        if (files := self._files(folder)) is None:
+            return False
+        begun = self._files(f"{folder}/_delta_log") is not None
+        if files and not (begun and all(map(_DATA_FILE.search, files))):
+            raise RrnormError(
+                f"{folder} holds files made by something other than rrnorm. Choose an empty output."
+            )
+        return True
+
+    def _files(self, folder: str) -> list[str] | None:
+        reader = self.spark.read.format("binaryFile").option("recursiveFileLookup", "true")
+        try:
+            return reader.load(re.sub(r"[][{}*?\\]", r"\\\g<0>", folder)).inputFiles()
+        except AnalysisException as error:
+            if _ABSENT.search(str(error)):
+                return None
+            raise
 
     def has(self, table: str) -> bool:
         """Whether a table existed when it was inspected, or has been written since."""
@@ -94,8 +130,23 @@ class Output:
         )
         for name, value in wanted.items():
             writer = writer.tableProperty(name, value)
-        writer.replace() if self.has(table) else writer.create()
+        writer.replace() if self.has(table) else self._create(table, writer)
         self.properties[table] = wanted
+
+    def _create(self, table: str, writer: DataFrameWriterV2) -> None:
+        """Make a table, even over the remains of an earlier attempt."""
+        try:
+            writer.createOrReplace() if table in self._unfinished else writer.create()
+        except AnalysisException as error:
+            if not self.config.schema_name or "NON_EMPTY_LOCATION" not in str(error):
+                raise
+            # A run can be killed after Delta's commit and before the catalog's entry.
+            folder = (
+                f"{self.spark.catalog.getDatabase(self.config.schema_name).locationUri}/{table}"
+            )
+            if self._own_properties(f"delta.{quoted(unquote(folder))}") is None:
+                self._is_unfinished(unquote(folder))
+            writer.createOrReplace()
 
     def merge(self, table: str, source: DataFrame, clauses: str) -> None:
         """MERGE a frame, known as `s`, into a table, known as `t`."""
@@ -120,13 +171,14 @@ class Output:
         schema = StructType([StructField(field.name, field.dataType) for field in rows.schema])
         return self.spark.read.schema(schema).parquet(folder)
 
-    def clear_staging(self) -> None:
-        """Remove what this run, or a killed one, staged."""
+    def clear_staging(self, *, of_all_runs: bool = False) -> None:
+        """Remove what this run staged. Only the lease's holder may remove what others did."""
+        own = "" if of_all_runs else self._staging_id
         if self.config.path:
             nothing = self.spark.range(0, 0, 1, 1)
-            nothing.write.parquet(f"{self.config.path}/{_STAGING}", mode="overwrite")
+            nothing.write.parquet(f"{self.config.path}/{_STAGING}/{own}", mode="overwrite")
             return
-        listing = f"SHOW TABLES IN {self.config.schema_name} LIKE '{_STAGING}_*'"
+        listing = f"SHOW TABLES IN {self.config.schema_name} LIKE '{_STAGING}_{own}*'"
         for row in self.spark.sql(listing).collect():
             self.spark.sql(f"DROP TABLE IF EXISTS {self.name(row.tableName)}")
 

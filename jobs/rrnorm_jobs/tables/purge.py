@@ -1,6 +1,7 @@
 """Removing every stored copy of texts that have left the source."""
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from rrnorm_jobs.spark.frames import join_with_nulls
 from rrnorm_jobs.spark.session import settings_applied
@@ -18,12 +19,28 @@ Copies that a purge cannot reach:
 - scopes and messages in the `runs` table, and Spark's own logs and temporary files"""
 
 
-def purge_texts(output: Output, codings: DataFrame) -> None:
-    """Keep only current texts' answers, results and decisions, and delete all older files."""
-    for table, key in [("answers", ["text"]), ("results", RESULTS_KEY), ("decisions", ["text"])]:
-        if output.has(table):
-            current = join_with_nulls(output.read(table), codings.select(*key), key, "left_semi")
-            output.replace(table, current)
+def purge_texts(output: Output, staged: DataFrame, codings: DataFrame) -> None:
+    """Keep only current texts' answers, results and decisions, and delete all older files.
+
+    A text is current while the source has it, even in a rejected row, or `diagnoses` keeps it.
+    """
+    texts = staged.select("text").union(output.read("diagnoses").select("text")).distinct()
+    texts = output.stage("current", texts)
+    # In a malformed line the text may lie in any cell, or in several.
+    lines = staged.select("malformed_line").dropna()
+    written = F.col("malformed_line").contains(F.replace(F.col("text"), F.lit('"'), F.lit('""')))
+    for table in filter(output.has, ("answers", "decisions")):
+        stored = output.read(table)
+        in_lines = stored.select("text").join(lines, written, "left_semi")
+        output.replace(table, join_with_nulls(stored, texts.union(in_lines), ["text"], "left_semi"))
+    if output.has("results"):
+        used = codings.select(*RESULTS_KEY)
+        output.replace(
+            "results", join_with_nulls(output.read("results"), used, RESULTS_KEY, "left_semi")
+        )
+    for table in filter(output.has, ("diagnoses", "rejects")):
+        # A deletion vector only hides a row, in a file that VACUUM must keep.
+        output.spark.sql(f"REORG TABLE {output.name(table)} APPLY (PURGE)").collect()
     settings = {
         # The check protects concurrent writers, and the lease keeps out both jobs and imports.
         "spark.databricks.delta.retentionDurationCheck.enabled": "false",

@@ -62,6 +62,8 @@ class Run:
     """Texts that the local recogniser decomposed for want of an answer."""
     fallback_reasons: dict[str, int] = field(default_factory=dict)
     stage_seconds: dict[str, float] = field(default_factory=dict)
+    undecodable_texts: int = 0
+    """Distinct texts that proved to be in a wrong encoding. The table does not keep this."""
     report: str | None = None
     """The path of its HTML report. The table does not keep this."""
 

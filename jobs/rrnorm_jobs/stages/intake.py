@@ -1,0 +1,61 @@
+"""The source's rows as a run has read them: staged once, counted, and usable or faulty."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from rrnorm_jobs.source.reading import UNDECODABLE_TEXT, Source
+from rrnorm_jobs.spark.frames import count_if, join_with_nulls
+from rrnorm_jobs.spark.session import settings_applied
+from rrnorm_jobs.stages import guard
+from rrnorm_jobs.stages.census import take_census
+from rrnorm_jobs.stages.codings import TEXT_KEY
+from rrnorm_jobs.tables.output import Output
+from rrnorm_jobs.tables.runs import Run
+
+
+@dataclass(frozen=True)
+class Intake:
+    """The staged rows and their census, both with a `fault` or null."""
+
+    rows: DataFrame
+    census: DataFrame
+
+    @classmethod
+    def of(cls, source: Source, output: Output, run: Run) -> "Intake":
+        """Read the source, and note its counts in the run."""
+        with settings_applied(output.spark, source.settings):
+            rows = output.stage("source", source.rows)
+        census = output.stage("census", take_census(rows, source.layout.group))
+        return cls(rows, census)._counted(run)
+
+    def without_undecodable(self, codings: DataFrame, run: Run) -> "Intake":
+        """With a fault on the rows whose texts proved, when coded, to be in a wrong encoding."""
+        texts = codings.where("undecodable").select(*TEXT_KEY, F.lit(UNDECODABLE_TEXT).alias("new"))
+        rows, census = (
+            join_with_nulls(frame, texts, TEXT_KEY, "left_outer")
+            .withColumn("fault", F.coalesce("fault", "new"))
+            .drop("new")
+            for frame in (self.rows, self.census)
+        )
+        return Intake(rows, census)._counted(run)
+
+    @property
+    def usable(self) -> DataFrame:
+        """The census of the rows that can be coded."""
+        return self.census.where(F.col("fault").isNull())
+
+    @property
+    def undecodable(self) -> DataFrame:
+        """The census of the rows that cannot, yet keep their published codes."""
+        return self.census.where(F.col("fault") == UNDECODABLE_TEXT)
+
+    def _counted(self, run: Run) -> "Intake":
+        [(run.rows_read, run.rows_rejected)] = self.census.agg(
+            count_if(F.lit(True), F.col("rows")),
+            count_if(F.col("fault").isNotNull(), F.col("rows")),
+        ).collect()
+        if run.rows_rejected:
+            guard.check_encoding(self.census)
+        return self
