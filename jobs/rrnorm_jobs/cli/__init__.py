@@ -11,6 +11,7 @@ COMMANDS = [
     "demo",
     "build",
     "migrate",
+    "aliases",
     "normalize",
     "evaluate",
     "explain",

@@ -14,8 +14,8 @@ def term_forms(termbase: Termbase, knowledge: Knowledge) -> list[list[str]]:
         forms[term].append(fold(alias))
     synonyms: dict[str, list[str]] = {}
     for group in alias_groups(knowledge):
-        for name in group:
-            synonyms.setdefault(name, []).extend(group)
+        for name in group.names:
+            synonyms.setdefault(name, []).extend(group.every)
     for own in forms:
         own += [synonym for form in own for synonym in synonyms.get(form, ())]
     # A name that folds to nothing still needs a row in every index.

@@ -263,6 +263,8 @@ class Lists:
                 self._index.find(name) or (side and self._index.find(text[side.end() : end]))
             ):
                 continue
+            if self._matcher.rivals.is_clinical(text[end - 2 : end + 2]):
+                continue  # The cut would tear a word: 流感病毒感染 is not 流感 and 病毒感染.
             if found := self._standing(name, self._matcher.match(name)):
                 if rest := self._names_from(part, end, dead):
                     return [Item(part[start:end], found), *rest]

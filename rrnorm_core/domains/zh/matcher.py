@@ -41,7 +41,7 @@ class Matcher:
         self._wording = wording
         self._lexicon = Lexicon(knowledge)
         self.harmless = Harmless(knowledge)
-        self._rivals = Rivals(index.termbase)
+        self.rivals = Rivals(index.termbase)
         # Cutting a text asks about the same few stretches many times.
         self.match = lru_cache(maxsize=4096)(self._match)
 
@@ -66,7 +66,7 @@ class Matcher:
                 vague = self._wording.vague.fullmatch(variant.text)
                 return None if vague else replace(found, method=_stripped(found.method))
             variants.append(variant)
-        if found := self._glossed(text) or self._reordered(variants[:2]):
+        if found := self._glossed(text) or self._reordered(variants[:2], text != bare(text)):
             return found
         for variant in variants[:4]:
             if (found := self._homophones.find(variant.text)) and self._allows(variant, found):
@@ -119,17 +119,22 @@ class Matcher:
         """Whether the dropped words are harmless here: 重度 is for 脂肪肝, but not for 营养不良."""
         term = found.terms[0][0]
         return all(limit.cover(self.index.codes(found)) for limit in variant.limits) and not any(
-            self._rivals.doubt(term, [word]) for word in variant.dropped if len(word) > 1
+            self.rivals.doubt(term, [word]) for word in variant.dropped if len(word) > 1
         )
 
-    def _reordered(self, variants: list[_Variant]) -> Found | None:
-        """A name that has one qualifier elsewhere: 房室传导阻滞,三度 is 三度房室传导阻滞."""
+    def _reordered(self, variants: list[_Variant], set_off: bool) -> Found | None:
+        """A name that has one qualifier elsewhere: 房室传导阻滞,三度 is 三度房室传导阻滞.
+
+        A behaviour moves only if punctuation sets it off: 肿瘤恶性待排 doubts 恶性 alone.
+        """
+        fixed = () if set_off else self._lexicon.vocabulary.behaviours
         for variant in variants:
             for name in self.index.anagrams(variant.text):
                 key = self.index.key(variant.text)
                 moved = any(
                     word in name and key.replace(word, "", 1) == name.replace(word, "", 1)
                     for _, _, word in self._movable.occurrences(key)
+                    if word not in fixed
                 )
                 found = self.index.find(name) if moved else None
                 if found and self._allows(variant, found):

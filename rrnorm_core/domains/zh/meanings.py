@@ -115,8 +115,10 @@ class Meanings:
     def _aliases(self) -> dict[str, list[str]]:
         aliases: dict[str, list[str]] = {}
         for group in alias_groups(self._knowledge):
-            for name in group:
-                aliases[name] = aliases[name] + group if name in aliases else group
+            for name in group.names:
+                aliases[name] = aliases.get(name, []) + group.names
+            for name in group.one_way:
+                aliases.setdefault(name, [])
         return aliases
 
     @cached_property

@@ -62,7 +62,7 @@ class NameIndex:
         """For each key, in order, the level that gave it and then its terms."""
 
     @classmethod
-    def build(cls, termbase: Termbase, knowledge: Knowledge) -> "NameIndex":
+    def build(cls, termbase: Termbase, knowledge: Knowledge, aliases: bool = True) -> "NameIndex":
         """Index every name. A key belongs to the first level that gives it."""
         index = cls(termbase, knowledge)
         forms = [name_forms(name, knowledge) for name in termbase.names]
@@ -75,8 +75,11 @@ class NameIndex:
                 index._add(form, _FORM, term)
         for entry in index._entries.values():
             entry[1:] = sorted(entry[1:], key=index._vagueness)
-        for group in alias_groups(knowledge):
-            index._add_group([index.key(name) for name in group])
+        groups = alias_groups(knowledge) if aliases else []
+        meant = [index._add_group([*map(index.key, group.names)]) for group in groups]
+        for group, terms in zip(groups, meant, strict=True):
+            for alias in group.one_way if terms else ():
+                index._entries.setdefault(index.key(alias), [_ALIAS, *terms])
         index._entries = dict(sorted(index._entries.items()))
         return index
 
@@ -166,13 +169,14 @@ class NameIndex:
         if open_to_others and term not in entry[1:]:
             entry.append(term)
 
-    def _add_group(self, keys: list[str]) -> None:
+    def _add_group(self, keys: list[str]) -> list[int]:
         known = [term for key in keys for term in self._entries.get(key, [0])[1:]]
         terms = sorted(dict.fromkeys(known), key=self._vagueness)
         for key in keys if terms else ():
             entry = self._entries.get(key)
             if entry is None or self._vagueness(entry[1]) > self._vagueness(terms[0]):
                 self._entries[key] = [_ALIAS, *terms]
+        return terms
 
     def _vagueness(self, term: int) -> int:
         """0 for a term with a full code, 1 for a category or subcategory, 2 for no code."""

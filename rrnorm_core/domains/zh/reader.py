@@ -78,7 +78,11 @@ class Reader:
         """Index the termbase."""
         index = NameIndex.build(termbase, knowledge)
         spelt = [*termbase.names, *knowledge.words("spellings")]
-        words = [*index.keys, *map(fold, spelt), *chain(*alias_groups(knowledge))]
+        words = [
+            *index.keys,
+            *map(fold, spelt),
+            *chain(*(g.every for g in alias_groups(knowledge))),
+        ]
         return cls(index, Homophones.build(words, index, _sites(knowledge)), knowledge)
 
     def save(self, folder: Path) -> None:

@@ -63,8 +63,9 @@ class Vetoes:
     @cached_property
     def _aliases(self) -> dict[str, set[str]]:
         """Every name of the diagnosis that a name stands for."""
-        groups = map(set, alias_groups(self._knowledge))
-        return {alias: group for group in groups for alias in group}
+        groups = alias_groups(self._knowledge)
+        meant = {alias: set(group.names) for group in groups for alias in group.one_way}
+        return meant | {alias: set(group.names) for group in groups for alias in group.names}
 
     @cached_property
     def _sites(self) -> WordFinder:

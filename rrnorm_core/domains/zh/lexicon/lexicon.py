@@ -30,7 +30,9 @@ class Lexicon:
     def __init__(self, knowledge: Knowledge, names: Container[str] | None = None) -> None:
         self._names = Names(names)
         self.vocabulary = Vocabulary(knowledge)
-        self._aliases = {name: row for row in alias_groups(knowledge) for name in row}
+        groups = alias_groups(knowledge)
+        self._aliases = {name: group.names for group in groups for name in group.one_way}
+        self._aliases |= {name: group.names for group in groups for name in group.names}
         self._synonyms: dict[str, list[str]] = {}
         for standard, *words in folded_rows(knowledge, "synonyms"):
             for word in words:
