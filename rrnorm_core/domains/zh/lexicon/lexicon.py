@@ -1,6 +1,7 @@
 """Standard wordings for what a doctor wrote."""
 
 from collections.abc import Container, Iterator
+from functools import cached_property
 
 from rrnorm_core.decompose.query import RULES, Query
 from rrnorm_core.domains.zh.lexicon.actions import Actions
@@ -30,9 +31,8 @@ class Lexicon:
     def __init__(self, knowledge: Knowledge, names: Container[str] | None = None) -> None:
         self._names = Names(names)
         self.vocabulary = Vocabulary(knowledge)
-        groups = alias_groups(knowledge)
-        self._aliases = {name: group.names for group in groups for name in group.one_way}
-        self._aliases |= {name: group.names for group in groups for name in group.names}
+        self._knowledge = knowledge
+        self._aliases = {name: g.names for g in alias_groups(knowledge) for name in g.names}
         self._synonyms: dict[str, list[str]] = {}
         for standard, *words in folded_rows(knowledge, "synonyms"):
             for word in words:
@@ -55,7 +55,8 @@ class Lexicon:
         ]
         wholes = [rewrite for rewrite in rewrites if rewrite.source in ("alias", "tumour")]
         owners = {at: whole for whole in wholes for at in range(whole.start, whole.end)}
-        rewrites += (r for r in self._by_synonym(folded) if not _part_of(r, owners.get(r.start)))
+        others = (*self._by_one_way_alias(folded), *self._by_synonym(folded))
+        rewrites += (r for r in others if not _part_of(r, owners.get(r.start)))
         distinct: dict[str, Query] = {}
         for rewrite in sorted(rewrites, key=lambda rewrite: RULES.index(rewrite.source)):
             distinct.setdefault(rewrite.text, rewrite)
@@ -68,6 +69,18 @@ class Lexicon:
     def _by_alias(self, token: Token) -> Query:
         row = self._aliases[token.word]
         return Query(self._names.choose(row) or row[0], *token[:2], "alias")
+
+    def _by_one_way_alias(self, text: str) -> Iterator[Query]:
+        """These may say more than their names, so the other rules still read the same words."""
+        finder, names = self._one_way
+        for start, end, word in finder.longest(text):
+            if name := self._names.choose(names[word]):
+                yield Query(name, start, end, "alias")
+
+    @cached_property
+    def _one_way(self) -> tuple[WordFinder, dict[str, list[str]]]:
+        names = {alias: g.names for g in alias_groups(self._knowledge) for alias in g.one_way}
+        return WordFinder(names), names
 
     def _by_pattern(self, text: str) -> Iterator[Query]:
         for spellings, start, end in self._patterns.find(text):

@@ -1,0 +1,165 @@
+"""The gate, through a bundle whose ranker is trusted at any score, so that only the gate holds."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rrnorm_core import Normalizer, build
+
+MORE = {
+    "急性ST段抬高型心肌梗死": "I21.300",
+    "急性前壁心肌梗死": "I21.000",
+    "营养不良": "E46.x00",
+    "重度蛋白质-能量营养不良": "E43.x00",
+    "肝结核": "A18.814",
+    "肝炎": "K75.901",
+    "胫骨骨折": "S82.201",
+    "腓骨骨折": "S82.401",
+    "骨肉瘤": "M91800/3",
+    "关节炎和肌肉骨骼系统和结缔组织其他疾病家族史": "Z82.600",
+    "糖尿病家族史": "Z83.300",
+    "鞍鼻": "M95.002",
+    "肝损伤": "S36.100",
+    "心绞痛": "I20.900",
+}
+
+
+@pytest.fixture(scope="module")
+def gated(tmp_path_factory, demo_termbase):
+    folder, demo = tmp_path_factory.mktemp("gate"), demo_termbase.read_text("utf-8")
+    more = "".join(f"{code}\t{name}\n" for name, code in MORE.items() if f"\t{name}\n" not in demo)
+    (folder / "table.tsv").write_text(demo + more, "utf-8")
+    build(folder / "table.tsv", "gate", folder / "bundle")
+    normalizer = Normalizer.load(folder / "bundle")
+    normalizer.calibration = replace(normalizer.calibration, accept=0)
+    return normalizer
+
+
+def accepted(normalizer, text, **options):
+    [results] = normalizer.normalize([text], **options)
+    return [result.code[:3] for result in results if result.status == "accepted"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("肺炎，已排", "已排"),
+        ("高血压 否", "否"),
+        ("高血压=N", "N"),
+        ("高血压：0", "0"),
+        ("高血压：-", "-"),
+        ("□高血压", "□"),
+        ("肾结石，已碎石排净", "排净"),
+        ("1.肺炎 2.痛风 统统不作数", "不作数"),
+        ("瞎猜的：\n1.肺炎\n2.痛风", "瞎猜"),
+        ("1.肺炎 2.痛风 3.以上纯属瞎猜", "瞎猜"),
+    ],
+)
+def test_an_unknown_word_holds_what_it_may_bear_on_and_is_quoted(gated, text, words):
+    [results] = gated.normalize([text])
+    coded = [result for result in results if result.method in ("exact", "alias")] or results[:1]
+    assert not accepted(gated, text)
+    assert all(r.reason.startswith("unknown_word: ") and words in r.reason for r in coded)
+    assert not any(result.sure_code for result in results)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "以下诊断已排除：\n1.肺炎\n2.痛风",
+        "否认：高血压\n痛风",
+        "既往史：\n肺炎\n急性阑尾炎",
+        "肺炎，痛风，已排除",
+        "1.肺炎 2.痛风均待排",
+        "考虑肺炎，痛风",
+        "胃癌前病变",
+        "胃癌，肿瘤已排除",
+        "肺炎；否认肺炎",
+        "先天性鞍鼻",
+        "既无发热也无咳嗽",
+        "AS",
+        "肝损伤",
+        "父亲肺癌待排",
+        "同事糖尿病",
+        "父亲骨肉瘤",
+        "否认糖尿病家族史",
+    ],
+)
+def test_nothing_is_accepted(gated, text):
+    assert not accepted(gated, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        ("急性前壁ST段抬高型心肌梗死", "I21.3"),
+        ("心绞痛，不稳定", "I20.9"),
+        ("重度营养不良", "E46"),
+        ("肝炎、结核", "A18"),
+        ("入院诊断：肺炎 修正诊断：肺结核", "J18"),
+        ("高血压，继发于甲状腺功能亢进症", "I10"),
+    ],
+)
+def test_a_code_that_other_words_would_change_waits(gated, text, wrong):
+    [results] = gated.normalize([text])
+    assert not [r for r in results if r.status == "accepted" and r.code.startswith(wrong)]
+
+
+@pytest.mark.parametrize(
+    ("text", "categories"),
+    [
+        ("1.高血压 2.鑫淼焱垚 3.痛风", ["I10", "M10"]),
+        ("1.高血压 2.鑫淼焱垚", ["I10"]),
+        ("主要诊断：高血压 其他诊断：无", ["I10"]),
+        ("胃溃疡，无出血", ["K25"]),
+        ("胆囊小结石", ["K80"]),
+        ("肝硬化，Child-Pugh B级", ["K74"]),
+        ("发热，原因不明", ["R50"]),
+        ("母亲有糖尿病", ["Z83"]),
+        ("a.高血压 b.痛风", ["I10", "M10"]),
+    ],
+)
+def test_what_is_understood_is_accepted(gated, text, categories):
+    assert accepted(gated, text) == categories
+
+
+@pytest.mark.parametrize("text", ["父亲肺癌待排", "糖尿病家族史？", "既往肺结核？"])
+def test_the_inpatient_rule_counts_only_the_patients_own_present_suspicions(gated, text):
+    assert not accepted(gated, text, suspected="inpatient")
+
+
+def test_a_bone_without_a_term_does_not_vanish(gated):
+    [results] = gated.normalize(["右胫腓骨开放性粉碎性骨折"])
+    names = "".join(result.term or "" for result in results)
+    assert ("胫骨" in names and "腓骨" in names) or "no_match" in {r.status for r in results}
+
+
+ACCEPTED = [
+    "高血压",
+    "左侧肾结石",
+    "胆囊小结石",
+    "胃窦低分化腺癌",
+    "房颤",
+    "肺炎；痛风",
+    "1.肺炎 2.痛风",
+]
+UNKNOWN = st.text("鑫淼焱垚没不未非假吧啦俺咱伪勿莫", min_size=1, max_size=4) | st.sampled_from(
+    ["nope", "×", "作废", "说不准", "他爹的"]
+)
+PLACES = [
+    *(f"{{word}}{gap}{{text}}" for gap in ("", " ", "，", "；", "：", "：\n", "\n")),
+    *(f"{{text}}{gap}{{word}}" for gap in ("", " ", "，", "；", "：", "。", "\n")),
+    "{text}（{word}）",
+    "（{word}）{text}",
+]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(ACCEPTED), UNKNOWN, st.sampled_from(PLACES))
+def test_an_unknown_word_before_after_or_over_a_diagnosis_never_leaves_it_accepted(
+    gated, text, word, place
+):
+    assert accepted(gated, text)
+    assert not accepted(gated, place.format(word=word, text=text))
