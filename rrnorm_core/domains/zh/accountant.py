@@ -23,6 +23,7 @@ from rrnorm_core.text.spans import Positions, Span
 from rrnorm_core.text.tables import folded_rows
 
 _PUNCTUATION = frozenset("()[],:;、.'· ")
+_DASH = re.compile(r"(?<=\w)-(?=[^\W\d])")
 _LATIN = re.compile(r"[a-z]+")
 _RESIDUAL = re.compile(r"\w+\.[89]")
 _HEADS = ("disease", "tumour", "operation")
@@ -117,11 +118,12 @@ class ChineseAccountant:
             joins = not place.without(joints) and not self._wording.choice.match(text, word.start)
             clause += joins
             listed = bool(self._wording.list.match(text, word.start)) if joins else listed
-            if joins or word.text in _PUNCTUATION:
+            if joins or word.text in _PUNCTUATION or _DASH.match(text, word.start):
                 continue
             at = segment.offsets[word.start : word.end]
             exact = [
-                match.vouched.issuperset(at) or self._says(word, name, text, every)
+                match.vouched.issuperset(at)
+                or (_reaches(match, segment, at) and self._says(word, name, text, every))
                 for match, name in zip(matches, names, strict=True)
             ]
             said = [
@@ -327,3 +329,12 @@ def _borrower(place: int, lines: list[_Line]) -> list[_Line]:
     if not heads or any(line.said[place] for line in heads):
         return []
     return [line for line in said if line.listed and line.clause > max(sites)]
+
+
+def _reaches(match: Match, segment: Segment, offsets: Sequence[int]) -> bool:
+    """Whether a term may say a word. One character far from its evidence is a coincidence."""
+    return (
+        len(offsets) > 1
+        or match.start - 1 <= offsets[0] <= match.end
+        or segment not in match.segments
+    )

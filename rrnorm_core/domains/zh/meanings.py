@@ -105,7 +105,8 @@ class Meanings:
 
     def is_decisive(self, word: Word) -> bool:
         """Whether the word gives a cause or a circumstance that can move a disease anywhere."""
-        return not self._decisive.isdisjoint(self._levels(word.text, word.kind)[0])
+        spellings = self._levels(word.text, word.kind)[0]
+        return not self._decisive.isdisjoint(spellings[:1] if word.kind == "disease" else spellings)
 
     def is_used(self, words: str) -> bool:
         """Whether the characters stand together in an alias or a starter text."""

@@ -62,7 +62,12 @@ class Rivals:
             elif category(codes[other][0]) == category(own[0]):
                 near |= loosely or shared == len(chars)
             else:
-                far |= close
+                # Grades are often categories side by side, as E43 to E46 are for malnutrition.
+                far |= close or (
+                    shared == len(chars)
+                    and codes[other][0][:2] == own[0][:2]
+                    and name.startswith(word)
+                )
         return Doubt.UNEXPLAINED if far else Doubt.QUALIFIER if near else None, False
 
     def _search(self, word: str) -> list[int]:

@@ -166,7 +166,7 @@ class Statements:
         for first, second in pairwise(statements):
             if second.gap <= Gap.COMMA and second.after & _CLOSING:
                 first.doubted |= not self._may_stand(second.part.text)
-            if second.gap not in _MARKED:
+            if second.gap not in _MARKED and second.item in (0, first.item):
                 first.doubted |= second.kind == "junk" and self._cues.is_cue(second.part.text)
                 second.doubted |= first.kind == "junk" and self._cues.is_cue(first.part.text)
 

@@ -58,7 +58,14 @@ class Vetoes:
         else:
             return None
         forms = name_forms(name, self._knowledge)
-        return None if self._aliases.get(text, {text}).intersection(forms) else reason
+        if self._aliases.get(text, {text}).intersection(forms):
+            return None
+        # An alias inside the text says all that its name does: 右侧乳腺导管内癌 is in situ.
+        for _, _, word in self._written_words.outermost(text):
+            if word not in claims.folded and self._aliases.get(word, set()).intersection(forms):
+                spelt_out = text.replace(word, claims.folded)
+                return self._contradiction(claims, spelt_out) and reason
+        return reason
 
     @cached_property
     def _aliases(self) -> dict[str, set[str]]:
