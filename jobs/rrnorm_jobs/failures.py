@@ -92,6 +92,10 @@ def _described(facts: _Facts, error: BaseException) -> str:
 
 def _lasting_cause(facts: _Facts, output: str | None) -> str | None:
     kinds = " ".join(facts.kinds)
+    # Java reports a file that it may not open as not found.
+    if _DENIED.search(kinds) and facts.database is None:
+        access = f"read {facts.file}" if facts.file else f"write {output or 'there'}"
+        return f"The storage denies access. Check that this user can {access}."
     if _PASSING_KINDS.search(kinds) or _FULL.search(kinds):
         return None
     if facts.database is not None:
@@ -100,8 +104,6 @@ def _lasting_cause(facts: _Facts, output: str | None) -> str | None:
         return f"A column of {facts.file} has another type than in the other files."
     if facts.file:
         return f"The file {facts.file} cannot be read."
-    if _DENIED.search(kinds):
-        return f"The storage denies access. Check that this user can write {output or 'there'}."
     if "No module named" in kinds:
         return "Install rrnorm in the executors' Python."
     if any(state.startswith(_LASTING_STATES) for state in facts.states):

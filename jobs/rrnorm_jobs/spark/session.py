@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ _LOCAL_DEFAULTS = {
     "spark.databricks.delta.snapshotPartitions": "1",
 }
 _LAUNCH = {"spark.driver.memory": "4g", "spark.ui.showConsoleProgress": "false"}
+_QUERY_LOGGERS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
 _gateways: list[Any] = []
 """A JVM that we launched lives only as long as its gateway object."""
 
@@ -46,7 +48,7 @@ def session(settings: Mapping[str, str]) -> Iterator[SparkSession]:
         yield SparkSession.builder.getOrCreate()
         return
     # These loggers print every query error, even one that is expected and handled.
-    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+    for name in _QUERY_LOGGERS:
         logging.getLogger(name).disabled = True
     if "spark.remote" in settings or "SPARK_REMOTE" in os.environ:
         spark = SparkSession.builder.config(map=dict(settings)).getOrCreate()
@@ -128,3 +130,21 @@ def settings_applied(spark: SparkSession, settings: Mapping[str, str]) -> Iterat
     finally:
         for name, old in before.items():
             spark.conf.unset(name) if old is None else spark.conf.set(name, old)
+
+
+@contextmanager
+def query_errors_unlogged() -> Iterator[None]:
+    """Keep PySpark from printing a failed query's message, which can quote rows."""
+    if debugging() or not find_spec("pyspark.logger"):  # Spark 3.5 prints none
+        yield
+        return
+    from pyspark.logger import PySparkLogger
+
+    before = {each: each.disabled for each in map(PySparkLogger.getLogger, _QUERY_LOGGERS)}
+    for logger in before:
+        logger.disabled = True
+    try:
+        yield
+    finally:
+        for logger, was_disabled in before.items():
+            logger.disabled = was_disabled
