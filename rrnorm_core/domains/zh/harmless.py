@@ -1,25 +1,21 @@
 """Words that do not change a code: sides, grades, stages, levels and remarks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from re import Match
 
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.termbase.codes import CodeRanges
+from rrnorm_core.termbase.codes import CodeRanges, is_morphology
 from rrnorm_core.text.patterns import Pattern, any_pattern
 from rrnorm_core.text.spans import Span
 
-_TEMPLATES = {
-    "start": ["^{}"],
-    "end": ["{}$"],
-    "any": ["{}"],
-    "remark": ["{}$", "^{}"],
-    "grade": ["{}$", "^{}"],
-}
+Finder = Callable[[str], Match[str] | None]
+_SIDES = {"start": "^", "end": "$", "any": "*", "remark": "$^", "grade": "$^"}
+"""Where the words of each position may be dropped: at the start, at the end, or anywhere."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Modifier:
     """The rows of `harmless.tsv` that share a position, a replacement and their codes."""
 
@@ -30,14 +26,9 @@ class Modifier:
     expressions: tuple[str, ...]
 
     @cached_property
-    def patterns(self) -> list[Pattern]:
-        """The expressions, anchored where such words may stand."""
-        return [any_pattern(self.expressions, shape) for shape in _TEMPLATES.get(self.position, ())]
-
-    @cached_property
-    def anywhere(self) -> list[Pattern]:
-        """Each expression alone and unanchored, so that a short one cannot hide a longer."""
-        return [any_pattern([expression]) for expression in self.expressions]
+    def anywhere(self) -> Pattern:
+        """The expressions, the longest first so that a short one seldom hides another."""
+        return any_pattern(sorted(self.expressions, key=len, reverse=True))
 
     @property
     def movable(self) -> bool:
@@ -60,34 +51,67 @@ class Harmless:
             Modifier(position, new.strip("-"), None if to == "-" else CodeRanges.parse(to), (*own,))
             for (position, new, to), own in grouped.items()
         ]
-        self._plain = [modifier for modifier in self._all if modifier.position != "grade"]
-        self._grades = [modifier for modifier in self._all if modifier.position == "grade"]
+        self._grades = {modifier for modifier in self._all if modifier.position == "grade"}
+        self._sides = [
+            _Side(side, [m for m in self._all if side in _SIDES.get(m.position, "") and m in kind])
+            for kind in (set(self._all) - self._grades, self._grades)
+            for side in "^$*"
+        ]
+        self._by_letter = lru_cache(self._with_letter)
         self._for_code = lru_cache(maxsize=4096)(self._select)
 
     def droppable(self, text: str) -> Iterator[tuple[Modifier, Match[str]]]:
         """Words at the edge of a text, or listed for any place, that may be dropped."""
-        graded = self._any_grade[0].search(text) or self._any_grade[1].match(text)
-        for modifier in self._all if graded else self._plain:
-            for pattern in modifier.patterns:
-                if match := pattern.search(text):
-                    yield modifier, match
+        for side in self._sides:
+            if side.any(text):
+                for modifier, find in side.each:
+                    if match := find(text):
+                        yield modifier, match
 
     def spans(self, text: str, codes: Sequence[str], names: str) -> Iterator[Span]:
         """Every stretch that is harmless beside terms with these codes and these joined names."""
-        for modifier in dict.fromkeys(m for code in codes or [""] for m in self._for_code(code)):
+        stems = {code[:5] for code in codes if not is_morphology(code)} or {""}
+        for modifier in {modifier for stem in stems for modifier in self._for_code(stem)}:
             if modifier.replacement in names:
-                for pattern in modifier.anywhere:
-                    yield from (match.span() for match in pattern.finditer(text))
+                for match in modifier.anywhere.finditer(text):
+                    yield match.span()
 
     def is_grade(self, text: str) -> bool:
         """Whether the text is only a grade or a stage of some disease, as ti-rads3类 is."""
-        return bool(self._any_grade[1].fullmatch(text))
+        return bool(self._any_grade.fullmatch(text))
 
     @cached_property
-    def _any_grade(self) -> list[Pattern]:
-        """One search for all the grades, since they are many and few texts have any."""
-        every = [expression for modifier in self._grades for expression in modifier.expressions]
-        return [any_pattern(every, "{}$"), any_pattern(every)]
+    def _any_grade(self) -> Pattern:
+        return any_pattern(e for m in self._all if m in self._grades for e in m.expressions)
 
     def _select(self, code: str) -> list[Modifier]:
-        return [m for m in self._all if m.codes is None or m.codes.cover([code])]
+        near = self._by_letter(code[:1])
+        return [m for m in near if m.codes is None or m.codes.cover([code])]
+
+    def _with_letter(self, letter: str) -> list[Modifier]:
+        return [
+            m
+            for m in self._all
+            if m.codes is None or any(low[:1] <= letter <= high for low, high in m.codes.bounds)
+        ]
+
+
+class _Side:
+    """The modifiers for one place in a text, with a single search that rules them all out."""
+
+    def __init__(self, side: str, modifiers: list[Modifier]) -> None:
+        self._side, self._modifiers = side, modifiers
+
+    @cached_property
+    def any(self) -> Finder:
+        """Finds the words of any of them."""
+        return self._finder([e for modifier in self._modifiers for e in modifier.expressions])
+
+    @cached_property
+    def each(self) -> list[tuple[Modifier, Finder]]:
+        """Each, with what finds its words."""
+        return [(modifier, self._finder(modifier.expressions)) for modifier in self._modifiers]
+
+    def _finder(self, expressions: Sequence[str]) -> Finder:
+        pattern = any_pattern(expressions, "{}$" if self._side == "$" else "{}")
+        return pattern.match if self._side == "^" else pattern.search

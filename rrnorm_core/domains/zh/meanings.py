@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.domains.zh.names import arabic
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.substrings import SubstringIndex
 from rrnorm_core.text.tables import alias_groups, folded_rows
 from rrnorm_core.text.words import WordFinder
 
@@ -110,7 +111,7 @@ class Meanings:
 
     def is_used(self, words: str) -> bool:
         """Whether the characters stand together in an alias or a starter text."""
-        return words in self._usage
+        return bool(self._usage.holders(words))
 
     @cached_property
     def _aliases(self) -> dict[str, list[str]]:
@@ -123,9 +124,9 @@ class Meanings:
         return aliases
 
     @cached_property
-    def _usage(self) -> str:
+    def _usage(self) -> SubstringIndex:
         texts = (row[0] for row in self._knowledge.rows("starter"))
-        return "\n".join([*self._aliases, *texts])
+        return SubstringIndex([*self._aliases, *texts])
 
     def _look_up(self, word: str, kind: str) -> list[tuple[str, ...]]:
         """The spellings of a word, then those of each broader word."""

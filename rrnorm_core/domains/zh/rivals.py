@@ -1,13 +1,12 @@
 """Asks the code table whether a word would change a term's code."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate
 
 from rrnorm_core.match.accounts import Doubt
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
+from rrnorm_core.text.substrings import SubstringIndex
 
 _MOST_ADDED = 2
 """A name of another category is a rival only if it adds no more characters than this."""
@@ -22,64 +21,80 @@ class Rivals:
 
     def __init__(self, termbase: Termbase) -> None:
         self._termbase = termbase
-        self._terms_with = lru_cache(maxsize=1 << 14)(self._search)
-        self._rival = lru_cache(maxsize=1 << 16)(self._find)
+        self._terms_with = lru_cache(maxsize=1 << 12)(self._search)
+        self._kin = lru_cache(maxsize=1 << 12)(self._find_kin)
+        self._rival = lru_cache(maxsize=1 << 15)(self._find)
+        self.is_clinical = lru_cache(maxsize=1 << 15)(self._is_clinical)
 
     def doubt(self, term: int, spellings: Sequence[str], loosely: bool = True) -> Doubt | None:
         """How far a word that the term lacks would move its code. Its finest form is first.
 
         `loosely` also counts names of the term's category that share only half of its characters.
         """
+        names = self._kin(term)[0]
         for word in spellings:
-            doubt, at_home = self._rival(term, word, loosely)
-            if doubt or at_home:
-                return doubt
+            if word in names:
+                doubt, at_home = self._rival(term, word, loosely)
+                if doubt or at_home:
+                    return doubt
         return None
 
-    def is_clinical(self, word: str) -> bool:
+    def _is_clinical(self, word: str) -> bool:
         """Whether some name of a disease or an operation holds the word."""
-        codes = self._termbase.codes
-        return any(codes[term] and codes[term][0] < "U" for term in self._terms_with(word))
+        return any(self._codes[term] < "U" for term in self._index.holders(word))
 
     def _find(self, term: int, word: str, loosely: bool) -> tuple[Doubt | None, bool]:
         """The doubt, and whether the term's own subcategory has the word, which settles it."""
-        names, codes = self._termbase.names, self._termbase.codes
-        own = [code for code in codes[term] if not is_morphology(code)]
-        if not own:
-            return None, False
-        chars, home = set(names[term]) - _FILLERS, set(map(subcategory, own))
+        own, chars = self._codes[term], set(self._names[term]) - _FILLERS
         near = far = False
-        for other in self._terms_with(word):
-            name = names[other]
-            shared = len(chars.intersection(name))
-            if 2 * shared < len(chars) or not codes[other] or is_morphology(codes[other][0]):
+        for other in self._kin(term)[1]:
+            name, code = self._names[other], self._codes[other]
+            if word not in name or 2 * (shared := len(chars.intersection(name))) < len(chars):
                 continue
-            alike = shared == len(chars) and len(set(name) - chars - set(word) - _FILLERS)
-            close = shared == len(chars) and alike <= _MOST_ADDED
-            if home.intersection(map(subcategory, codes[other])):
-                if close or not alike:
+            whole = shared == len(chars)
+            close = whole and len(set(name) - chars - set(word) - _FILLERS) <= _MOST_ADDED
+            if subcategory(code) == subcategory(own):
+                if close or not whole:
                     return None, True
-            elif category(codes[other][0]) == category(own[0]):
-                near |= loosely or shared == len(chars)
+            elif category(code) == category(own):
+                near |= loosely or whole
             else:
                 # Grades are often categories side by side, as E43 to E46 are for malnutrition.
-                far |= close or (
-                    shared == len(chars)
-                    and codes[other][0][:2] == own[0][:2]
-                    and name.startswith(word)
-                )
+                far |= close or (code[:2] == own[:2] and name.startswith(word))
         return Doubt.UNEXPLAINED if far else Doubt.QUALIFIER if near else None, False
 
-    def _search(self, word: str) -> list[int]:
-        """The terms whose names hold the word. One scan is quicker than building an index."""
-        joined, ends = self._joined
-        terms, at = [], joined.find(word)
-        while at >= 0:
-            terms.append(bisect_right(ends, at))
-            at = joined.find(word, ends[terms[-1]])
+    def _find_kin(self, term: int) -> tuple[str, list[int]]:
+        """The terms of its category and those with all its characters, and their names joined."""
+        own, chars = self._codes[term], set(self._names[term]) - _FILLERS
+        if own == "~" or not chars:
+            return "", []
+        rarest, *others = sorted(map(self._terms_with, chars), key=len)
+        kin = rarest.intersection(*others).union(self._by_category[category(own)])
+        coded = [other for other in kin if self._codes[other] != "~"]
+        return "\n".join(self._names[other] for other in coded), coded
+
+    def _search(self, char: str) -> frozenset[int]:
+        return frozenset(self._index.holders(char))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [name.lower() for name in self._termbase.names]
+
+    @cached_property
+    def _codes(self) -> list[str]:
+        """Each term's finest code; `~`, which sorts last, if it has none but a morphology."""
+        return [
+            max((c for c in codes if "/" not in c or not is_morphology(c)), key=len, default="~")
+            for codes in self._termbase.codes
+        ]
+
+    @cached_property
+    def _by_category(self) -> dict[str, list[int]]:
+        terms: dict[str, list[int]] = {}
+        for term, code in enumerate(self._codes):
+            terms.setdefault(category(code), []).append(term)
         return terms
 
     @cached_property
-    def _joined(self) -> tuple[str, list[int]]:
-        names = [name.lower() for name in self._termbase.names]
-        return "\n".join(names), list(accumulate(len(name) + 1 for name in names))
+    def _index(self) -> SubstringIndex:
+        return SubstringIndex(self._names)
