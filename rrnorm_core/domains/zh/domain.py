@@ -9,9 +9,12 @@ from rrnorm_core.domains.protocol import Domain, Nearest
 from rrnorm_core.domains.zh.accountant import ChineseAccountant
 from rrnorm_core.domains.zh.forms import term_forms
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
+from rrnorm_core.domains.zh.operations.accountant import OperationAccountant
+from rrnorm_core.domains.zh.operations.reader import OperationReader
 from rrnorm_core.domains.zh.reader import Reader
 from rrnorm_core.domains.zh.synthetic.synthesis import synthesise
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.accounts import Accountant
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.ngrams import Grams
@@ -30,6 +33,7 @@ class ChineseDiagnoses(Domain):
     ngrams = staticmethod(Grams.of_characters)
     code_features = staticmethod(icd.code_features)
     synthesise = staticmethod(synthesise)
+    _reader = Reader
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
@@ -39,15 +43,15 @@ class ChineseDiagnoses(Domain):
         return sum(bool(_HAN.search(name)) for name in termbase.names) >= len(termbase) / 2
 
     def build_reader(self, termbase: Termbase, folder: Path | None = None) -> Reader:
-        reader = Reader.build(termbase, self._knowledge)
+        reader = self._reader.build(termbase, self._knowledge)
         if folder:
             reader.save(folder)
         return reader
 
     def load_reader(self, termbase: Termbase, folder: Path) -> Reader:
-        return Reader.load(folder, termbase, self._knowledge)
+        return self._reader.load(folder, termbase, self._knowledge)
 
-    def accountant(self, termbase: Termbase) -> ChineseAccountant:
+    def accountant(self, termbase: Termbase) -> Accountant:
         return ChineseAccountant(termbase, self._knowledge)
 
     def forms(self, termbase: Termbase) -> list[list[str]]:
@@ -64,6 +68,10 @@ class ChineseProcedures(ChineseDiagnoses):
     """Operations such as 腹腔镜下胆囊切除术."""
 
     name = "zh_procedure"
+    _reader = OperationReader
+
+    def accountant(self, termbase: Termbase) -> Accountant:
+        return OperationAccountant(termbase, self._knowledge)
 
     @staticmethod
     def suits(termbase: Termbase) -> bool:
