@@ -14,12 +14,15 @@ from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.accounts import Account, Doubt, Leftover
 from rrnorm_core.match.proposal import Match
+from rrnorm_core.termbase.codes import CodeRanges
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.segments import Segment
 from rrnorm_core.text.spans import Positions, Span
 from rrnorm_core.text.tables import folded_rows
 
+INCLUDED = "included_in_other"
+"""Another operation of the list, or one code for both, may already cover this one."""
 _UNLISTED = ("character", "letters", "number")
 _ONE_SIDE, _MIRROR = "单侧", str.maketrans("左右", "右左")
 
@@ -54,6 +57,7 @@ class OperationAccountant:
         self._termbase, self._knowledge = termbase, knowledge
         self._ambiguous = {row[0] for row in folded_rows(knowledge, "ambiguous")}
         self._cue_characters = set("".join(knowledge.words("cue_characters")))
+        self._approaches = CodeRanges(tuple((c, c) for c in knowledge.words("approach_codes")))
         self._local_aliases = {fold(alias): term for alias, term in termbase.aliases.items()}
 
     def ambiguity(self, match: Match) -> Span | None:
@@ -83,6 +87,8 @@ class OperationAccountant:
         sites = _texts(self._words.phrase(denied).of_kind("site"))
         if any(whole.has(spelling) for site in sites for spelling in self._words.spellings(site)):
             return "contradiction_negation"
+        if context and self._is_included(match.term, own, whole):
+            return INCLUDED
         # The 下 of 镜下 is no opposite of 上.
         plain = (words.replace("镜下", "镜") for words in (name, evidence))
         if reason := self._vetoes.reason(*plain, guessed=False):
@@ -121,6 +127,18 @@ class OperationAccountant:
             return False
         scopes = (self._words.spellings(word.text) for word in whole.of_kind("scope"))
         return any(self._rivals.has_rival(term, spelt, whole, slack=1) for spelt in scopes)
+
+    def _is_included(self, term: int, own: Phrase, whole: Phrase) -> bool:
+        """Whether it was only the way in to another item, or one code stands for both items."""
+        others = [w for w in whole.of_kind("action", "site") if not own.has(w.text)]
+        if self._approaches.cover(self._termbase.codes[term]):
+            return any(word.kind == "action" for word in others)
+        name = self._rivals.name(term)
+        return any(
+            self._rivals.has_rival(term, self._words.spellings(word.text), whole, joined=True)
+            for word in others
+            if not name.has(word.text)
+        )
 
     def _clauses(self, text: Phrase, matches: Sequence[Match]) -> list[_Clause]:
         """The segment's words, cut after each operation."""

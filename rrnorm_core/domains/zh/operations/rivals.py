@@ -42,10 +42,13 @@ class OperationRivals(Rivals):
             spared |= kinds & {"site"}  # The others mostly say where that one is.
         return [word.text for word in telling if word not in given and word.kind not in spared]
 
-    def has_rival(self, term: int, spellings: list[str], text: Phrase, slack: int = 0) -> bool:
+    def has_rival(
+        self, term: int, spellings: list[str], text: Phrase, slack: int = 0, joined: bool = False
+    ) -> bool:
         """Whether a name says a word of the text that this term lacks, and all that it has.
 
         With `slack`, a name of another code may add that many words which the text does not give.
+        `joined` counts only names for two operations, such as 全肺切除术伴纵隔淋巴结清扫术.
         """
         own = self._code(term)
         shared = [w for w in self._plain(term).of_kind(*_TELLING) if text.has(w.text)]
@@ -55,6 +58,8 @@ class OperationRivals(Rivals):
             for other in self._terms_with(spelling):
                 code, spelt = self._code(other), self._termbase.names[other]
                 if own.startswith(code) or any(each.isdisjoint(spelt) for each in chars):
+                    continue
+                if joined and _BOTH not in _DENIED.sub("", spelt):
                     continue
                 name = self.name(other)
                 if name.has(spelling) and all(any(map(name.has, each)) for each in wanted):

@@ -51,8 +51,8 @@ class OperationWords:
                 for word in written:
                     self._standards.setdefault(word, []).append(standard)
         for group in alias_groups(knowledge):
-            for word in group:
-                self._standards.setdefault(word, []).extend(group)
+            for word in group.every:
+                self._standards.setdefault(word, []).extend(group.names)
         self._kinds = dict.fromkeys([*self._sites.standard, *self.fused], "site")
         for kind, *words in folded_rows(knowledge, "operation_words"):
             self._kinds |= dict.fromkeys(words, kind)
