@@ -1,11 +1,11 @@
 """The pipeline: read and match, decompose, retrieve and rank, rescore, choose, and the gate."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from rrnorm_core.batching import batches, map_behind, text_inputs, without_collection
+from rrnorm_core.coding.visit.inputs import Cells, row_inputs
 from rrnorm_core.decompose.mentions import Answers, Mention, unsettled
-from rrnorm_core.errors import RrnormError
 from rrnorm_core.match.cascade import Contexts
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.rank.candidates import Candidates
@@ -38,16 +38,35 @@ class Normalizer(Stages):
         *,
         contexts: Contexts | None = None,
         components: Answers | None = None,
-        suspected: Suspected = "exclude",
+        suspected: Suspected | Sequence[Suspected] = "exclude",
+        visits: Cells = None,
+        sexes: Cells = None,
+        ages: Cells = None,
+        departments: Cells = None,
     ) -> list[list[Result]]:
         """One list of results for each text, in order, and never an empty one.
 
         `contexts` holds the document around each text, for bundles whose levels read it.
         `components` holds an LLM's components for each text, or None where it gave none.
-        `suspected="inpatient"` counts suspected diagnoses, as the inpatient coding rule does.
+        `suspected="inpatient"` counts suspected diagnoses, as the inpatient coding rule does; a
+        list gives each text its own rule. Texts with one value in `visits` are coded together,
+        for the patient that `sexes`, `ages` and `departments` describe. Each helps alone.
+
+        >>> normalizer.normalize(["孕32周", "贫血"], visits=[7, 7])[1][0].code
+        'O99.008'
         """
-        if suspected not in get_args(Suspected):
-            raise RrnormError("suspected must be 'exclude' or 'inpatient'.")
+        rows = row_inputs(texts, suspected, visits, sexes, ages, departments)
+        coded = self._coded(texts, contexts, components, rows.rule_for_texts)
+        return rows.settled(self.visit_stage, texts, coded)
+
+    def _coded(
+        self,
+        texts: Sequence[str | None],
+        contexts: Contexts | None,
+        components: Answers | None,
+        suspected: Suspected,
+    ) -> list[list[Result]]:
+        """Each text's results as a visit of one row."""
         inputs = text_inputs(texts, components, contexts, self.reads_context)
         readable = [each for each in dict.fromkeys(inputs) if not each.fault]
         apply = map_behind if self.neural and self.neural.on_gpu else map
@@ -56,7 +75,8 @@ class Normalizer(Stages):
         proposals = (row for found in analyses for row in self.chooser.proposals(*found))
         chosen = (self.gate.results(proposal, suspected) for proposal in proposals)
         with without_collection():
-            results = dict(zip(readable, chosen, strict=True))
+            pairs = zip(readable, chosen, strict=True)
+            results = {each: self.visit_stage.settle_text(each.text, own) for each, own in pairs}
         return [list(results.get(each) or self._error(each.fault)) for each in inputs]
 
     def analyse(

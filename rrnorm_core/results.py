@@ -1,8 +1,11 @@
 """What the pipeline says about a text."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
+
+from rrnorm_core import icd
 
 Role = Literal["diagnosis", "morphology"]
 Assertion = Literal["present", "uncertain", "negated", "history", "family"]
@@ -22,11 +25,11 @@ class Method(StrEnum):
     RULE = "rule"
     SHARED = "shared"
     COMBINATION = "combination"
-    CONTEXT = "context"
     HISTORY = "history"
     HOMOPHONE = "homophone"
     CODE = "code"
     RANKER = "ranker"
+    DECISION = "decision"
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +61,35 @@ class Result:
     insurance_flag: Literal["gap", "grey"] | None = None
     sure_code: str | None = None
     """As much of the code as can be counted on: all of it, its subcategory or its category."""
+    rule: str | None = None
+    """The visit rule that changed or doubted it, and why: `pregnancy: 孕32周`."""
+
+    @property
+    def category(self) -> str | None:
+        """`C50` for `C50.902`."""
+        return icd.category(self.code) if self.code else None
+
+    @property
+    def chapter(self) -> str | None:
+        """`C00-D48` for `C50.902`."""
+        return icd.chapter(self.code) if self.code else None
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Result":
+        """What `to_dict` gave. A field that is missing or null takes its default."""
+        own = {name: values[name] for name in cls.__slots__ if values.get(name) is not None}
+        others = own.pop("alternatives", ())
+        alternatives = (Alternative(a["term"], a.get("code"), a.get("confidence")) for a in others)
+        return cls(**own, alternatives=tuple(alternatives))
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values."""
-        values = {name: getattr(self, name) for name in self.__slots__}
+        values = {name: getattr(self, name) for name in FIELDS}
         values["alternatives"] = [
             {"term": a.term, "code": a.code, "confidence": a.confidence} for a in self.alternatives
         ]
         return values
+
+
+FIELDS = (*Result.__slots__, "category", "chapter")
+"""What a result has in a file or table, in order."""

@@ -9,6 +9,7 @@ from rrnorm_core.bundle import Manifest, read_manifest
 from rrnorm_core.bundle.tables import JOINED, LEVELS, fresh_knowledge, is_current
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.coding.gate import Gate
+from rrnorm_core.coding.visit.stage import VisitStage
 from rrnorm_core.config import BundleSettings
 from rrnorm_core.decompose.mentions import Decomposer
 from rrnorm_core.decompose.recogniser import Recogniser
@@ -80,6 +81,11 @@ class Stages:
         is one. `threads` limits the cores used.
         """
         return cls(Path(path), read_manifest(path), device, threads)
+
+    @cached_property
+    def visit_stage(self) -> VisitStage:
+        """The rules that read a visit's other diagnoses, and its patient."""
+        return VisitStage(self.coder, self.knowledge)
 
     @cached_property
     def decomposer(self) -> Decomposer:

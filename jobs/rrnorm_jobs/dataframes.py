@@ -1,9 +1,11 @@
 """One call that adds codes to a Spark or pandas DataFrame."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from rrnorm_core.bundle import read_manifest
+from rrnorm_core.coding.visit.inputs import VisitNames
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.frames import check_columns, with_results
 from rrnorm_core.normalizer import Normalizer
@@ -24,6 +26,13 @@ def add_codes(
     suspected: Suspected = "exclude",
     prefix: str = "",
     tasks: int = 8,
+    visit: str | Sequence[str] = (),
+    sex: str | None = None,
+    age: str | None = None,
+    birth_date: str | None = None,
+    admission_date: str | None = None,
+    department: str | None = None,
+    inpatient: str | None = None,
 ) -> _Frame:
     """The frame with a row for each result, and `result_index` and the result's fields added.
 
@@ -31,17 +40,19 @@ def add_codes(
 
     Each distinct text is coded once; on Spark in `tasks` tasks, and anew for each action. Coders'
     decisions and the LLM belong to the job, and play no part here. `prefix` goes before the names
-    of the new columns.
+    of the new columns. `visit` and the arguments after it name columns, as the job's `source` does.
     """
     if suspected not in get_args(Suspected):
         raise RrnormError("suspected must be 'exclude' or 'inpatient'.")
     bundle = Path(bundle).expanduser()
+    visit = [visit] if isinstance(visit, str) else visit
+    names = VisitNames(visit, sex, age, birth_date, admission_date, department, inpatient)
     # Known by their modules, so that pandas needs no Spark installed.
     homes = [kind.__module__ for kind in type(frame).__mro__ if kind.__name__ == "DataFrame"]
     if any(home.startswith("pandas") for home in homes):
-        return with_results(frame, Normalizer.load(bundle), text, context, suspected, prefix)
+        return with_results(frame, Normalizer.load(bundle), text, context, suspected, prefix, names)
     if any(home.startswith("pyspark.sql") for home in homes):
-        return _on_spark(frame, bundle, text, context, suspected, prefix, tasks)
+        return _on_spark(frame, bundle, text, context, suspected, prefix, tasks, names)
     raise RrnormError("add_codes takes a Spark or a pandas DataFrame.")
 
 
@@ -53,34 +64,42 @@ def _on_spark(
     suspected: Suspected,
     prefix: str,
     tasks: int,
+    names: VisitNames,
 ) -> Any:
     from pyspark.sql import functions as F
 
     from rrnorm_jobs.source.layout import RESULT_FIELDS, RESULTS_TYPE
-    from rrnorm_jobs.spark.frames import join_with_nulls, quoted
+    from rrnorm_jobs.source.rows import row_columns, string
+    from rrnorm_jobs.spark.frames import join_with_nulls
     from rrnorm_jobs.spark.shipping import ship
+    from rrnorm_jobs.stages.visits import VisitCoder
     from rrnorm_udfs.normalize import WorkerBundle, normalize_udf
 
-    check_columns(frame.columns, text, context, prefix)
+    check_columns(frame.columns, text, context, prefix, names)
     bundle_id = read_manifest(bundle).bundle_id
     location = ship(frame.sparkSession, bundle.absolute(), bundle_id)
-    normalize = normalize_udf(WorkerBundle(location, bundle_id), suspected)
-    nothing = F.lit(None).cast("string")
-    inputs = {
-        key: (F.col(quoted(name)) if name else nothing).cast("string").cast("binary")
-        for key, name in [("_rrnorm_text", text), ("_rrnorm_context", context)]
-    }
-    rows = frame.withColumns(inputs)
-    coded = F.from_json(normalize(*inputs, nothing), RESULTS_TYPE)
+    worker = WorkerBundle(location, bundle_id)
+    normalize = normalize_udf(worker, "inpatient" if names.inpatient else suspected)
+    key = ["text", "context"]
+    given = {"text": string(text), "context": string(context)}
+    own = {"suspected": F.lit(False), "principal": F.lit(None).cast("boolean"), "fault": string(None)}
+    inner = given | own | row_columns(names, suspected) if names.named() else given
+    # The caller's columns travel in one struct, so that they can have any names.
+    rows = frame.select(F.struct("*").alias("source"), *(c.alias(n) for n, c in inner.items()))
+    arguments = (*(F.col(name).cast("binary") for name in key), string(None))
+    coded = F.from_json(normalize(*arguments), RESULTS_TYPE)
+    if frame.isStreaming and names.named():
+        raise RrnormError("A stream has no whole visits. Call add_codes in foreachBatch.")
     if frame.isStreaming:  # A stream cannot be joined to its own distinct texts.
-        rows = rows.withColumn("_rrnorm_results", coded)
+        rows = rows.withColumn("results", coded)
     else:
-        texts = rows.select(*inputs).distinct().repartition(tasks)
-        codings = texts.withColumn("_rrnorm_results", coded)
-        rows = join_with_nulls(rows, codings, list(inputs), "left_outer")
-    each = F.posexplode_outer("_rrnorm_results").alias(f"{prefix}result_index", "_rrnorm_result")
-    return (
-        rows.select("*", each)
-        .withColumns({prefix + name: F.col("_rrnorm_result")[name] for name in RESULT_FIELDS})
-        .drop(*inputs, "_rrnorm_results", "_rrnorm_result")
-    )
+        codings = rows.select(*key).distinct().repartition(tasks).withColumn("results", coded)
+        if names.named():
+            coder = VisitCoder(worker, lambda _, kept: kept.localCheckpoint(), tasks)
+            settle = coder.with_visits if names.has_visits else coder.with_flags
+            settled = settle(coder.keep("rows", rows), coder.keep("codings", codings))
+            rows, codings, key = settled.rows, settled.codings, [*key, "variant"]
+        rows = join_with_nulls(rows, codings, key, "left_outer")
+    each = rows.select("source", F.posexplode_outer("results").alias("result_index", "result"))
+    fields = [F.col("result")[name].alias(prefix + name) for name in RESULT_FIELDS]
+    return each.select("source.*", F.col("result_index").alias(f"{prefix}result_index"), *fields)

@@ -44,20 +44,23 @@ class Column:
             return [index for index, cell in enumerate(cells) if cell == self.chosen]
         by_header = self.chosen and self.position is None
         headers = [cell[:_LONGEST_HEADER] if isinstance(cell, str) else "" for cell in cells]
-        keys = [{_key(each), _key(each.rpartition(LEVELS)[2])} - {""} for each in headers]
-        for pattern in [re.escape(_key(self.chosen or ""))] if by_header else self.headers:
+        keys = [
+            {header_key(each), header_key(each.rpartition(LEVELS)[2])} - {""} for each in headers
+        ]
+        for pattern in [re.escape(header_key(self.chosen or ""))] if by_header else self.headers:
             fits = re.compile(pattern).fullmatch
             if found := [index for index, key in enumerate(keys) if any(map(fits, key))]:
                 return found
         return []
 
 
-def _key(header: str) -> str:
+def header_key(header: str) -> str:
+    """A header in lower case, without spaces or marks."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", header).casefold())
 
 
 _NOTE = "(必填|中文|icd[0-9cm]*)?"
-_STAGE = "(原始|原|临床|医生|医师|出院|入院|门诊|急诊|门急诊|主要|西医|病理|疾病)"
+_STAGE = "(原始|原|临床|医生|医师|出院|入院|门诊|急诊|门急诊|主要?|西医|病理|疾病)"
 _CODE = "(编码|代码|編碼|代碼)"
 
 TEXT = Column(
@@ -69,6 +72,8 @@ TEXT = Column(
         f"{_STAGE}*(诊断|診斷)(名称|名稱|内容)?{_NOTE}|(疾病|手术)名称|diagnos[ie]s(name)?",
     ),
 )
+PRINCIPAL_TEXT = Column("text", (f"(出院)?(西医)?主要?诊断(疾病)?(名称)?{_NOTE}",))
+OTHER_TEXT = Column("text", (r"(出院)?(西医)?(其[他它]|次要?)诊断\d*(疾病)?(名称)?\d*",))
 CONTEXT = Column("context", ("context", "上下文|语境"))
 LABEL = Column(
     "label",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.io.columns import CONTEXT, TEXT, Column
+from rrnorm_core.io.columns import CONTEXT, OTHER_TEXT, PRINCIPAL_TEXT, TEXT, Column
 from rrnorm_core.io.formats import read_grids
 from rrnorm_core.io.grid import HEAD_ROWS, Grid, Row, filled
 from rrnorm_core.io.headers import header_row, is_header, with_one_header_row
@@ -153,17 +153,19 @@ class InputFile:
         if not self.table.layout.columns:
             self.table.layout = replace(self.table.layout, columns=["text"], positions=[0])
         head = next(self.table.batches(HEAD_ROWS))
-        self._text = 0 if _is_plain_list(head) and not text_column else head.require(text)
+        if not text_column and all(c.matches(head.columns) for c in (PRINCIPAL_TEXT, OTHER_TEXT)):
+            text = PRINCIPAL_TEXT  # A 病案首页 also has 门急诊诊断 and 入院诊断.
+        self.text_index = 0 if _is_plain_list(head) and not text_column else head.require(text)
         self._context = head.find(CONTEXT.named(context_column))
 
     def batches(self, size: int | None = BATCH_ROWS) -> Iterator[Input]:
         """At least one batch. Each call starts again from the first row."""
         for table in self.table.batches(size):
             for row, line in zip(table.rows, table.lines, strict=True):
-                if isinstance(row[self._text], list | dict | bytes):
+                if isinstance(row[self.text_index], list | dict | bytes):
                     raise RrnormError(f"{table.path}: the text in row {line} is not a string.")
             contexts = None if self._context is None else table.strings(self._context)
-            yield Input(table.strings(self._text), contexts, table, self._text)
+            yield Input(table.strings(self.text_index), contexts, table, self.text_index)
 
 
 def read_table(

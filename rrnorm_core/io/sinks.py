@@ -11,7 +11,6 @@ import pickle
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -19,7 +18,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.io.grid import Row
-from rrnorm_core.results import Result
+from rrnorm_core.results import FIELDS
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -113,9 +112,10 @@ def _parquet(file: BinaryIO, columns: list[str], rows: Iterator[Row]) -> None:
     import pyarrow.parquet as pq
 
     runner_up = pa.struct({"term": pa.string(), "code": pa.string(), "confidence": pa.float64()})
-    own = dict.fromkeys(["text", *(field.name for field in fields(Result))], pa.string())
+    own = dict.fromkeys(["text", *FIELDS], pa.string())
     own |= dict.fromkeys(["row", "result_index", "start", "end"], pa.int32())
     own |= {"confidence": pa.float64(), "alternatives": pa.list_(runner_up)}
+    own |= {"principal_flag": pa.string(), "doctor_code_disagrees": pa.bool_()}
     seen: list[set[pa.DataType | None]] = [{own.get(name, pa.null())} for name in columns]
     with TemporaryFile() as spill:
         count = 0

@@ -3,20 +3,24 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
 from itertools import chain
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.io.grid import Row
 from rrnorm_core.io.reader import Input, unused_name
 from rrnorm_core.io.sinks import TABLE_WRITERS, write_lines
-from rrnorm_core.results import Result
+from rrnorm_core.results import FIELDS, Result
 
-_FIELDS = [field.name for field in fields(Result)]
 
-Coded = tuple[Input, Sequence[Sequence[Result]]]
-"""Some input rows, and the results of each."""
+class Coded(NamedTuple):
+    """Some input rows, and the results of each."""
+
+    input: Input
+    results: Sequence[Sequence[Result]]
+    notes: Sequence[Sequence[dict[str, Any]]] | None = None
+    """More fields for each result. A `text` among them is the text that the result is for."""
 
 
 def check_output(path: str | Path) -> None:
@@ -49,20 +53,21 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_results(path: str | Path, input: Input, results: Sequence[Sequence[Result]]) -> None:
     """Write rows that are all at hand: see `write_batches`."""
-    write_batches(path, [(input, results)])
+    write_batches(path, [Coded(input, results)])
 
 
-def write_batches(path: str | Path, batches: Iterable[Coded]) -> int:
+def write_batches(path: str | Path, batches: Iterable[Coded], notes: Sequence[str] = ()) -> int:
     """Write input rows with their results, in the format that the name ends in, and count them.
 
     There must be at least one batch, and only one is held at a time. JSON Lines has a line for each
     input row. The other formats have a row for each result. An input column whose name is taken,
-    such as `code`, becomes `input_code`.
+    such as `code`, becomes `input_code`. `notes` names the fields of the batches' notes.
     """
     path, batches = Path(path), iter(batches)
     check_output(path)
     is_lines = path.suffix.lower() == ".jsonl"
-    own = ["text", "results"] if is_lines else ["text", "row", "result_index", *_FIELDS]
+    flat_names = list(dict.fromkeys(["text", "row", "result_index", *FIELDS, *notes]))
+    own = ["text", "results"] if is_lines else flat_names
     first = next(batches)
     columns = first[0].table.columns
     others = [index for index in range(len(columns)) if index != first[0].text_index]
@@ -73,26 +78,28 @@ def write_batches(path: str | Path, batches: Iterable[Coded]) -> int:
         names.append(unused_name(f"input_{name}" if name in own else name, names))
     count = 0
 
-    def rows() -> Iterator[tuple[Row, str | None, Sequence[Result]]]:
+    def rows() -> Iterator[tuple[Row, str | None, list[dict[str, Any]]]]:
         nonlocal count
-        for input, results in batches:
-            for row, text, found in zip(input.table.rows, input.texts, results, strict=True):
+        for input, results, *noted in batches:
+            for at, (row, text) in enumerate(zip(input.table.rows, input.texts, strict=True)):
                 count += 1
+                found = [result.to_dict() for result in results[at]]
+                if noted and noted[0]:
+                    found = [each | note for each, note in zip(found, noted[0][at], strict=True)]
                 yield [row[index] for index in others], text, found
 
     with replacing(path) as draft, draft.open("wb") as file:
         if is_lines:
             lines = (
-                {"text": text, "results": [result.to_dict() for result in found]}
-                | dict(zip(names, cells, strict=True))
+                {"text": text, "results": found} | dict(zip(names, cells, strict=True))
                 for cells, text, found in rows()
             )
             write_lines(file, lines)
         else:
             flat = (
-                [*cells, text, number, index, *result.to_dict().values()]
+                [*cells, *({"text": text, "row": number, "result_index": index} | each).values()]
                 for number, (cells, text, found) in enumerate(rows(), 1)
-                for index, result in enumerate(found)
+                for index, each in enumerate(found)
             )
             TABLE_WRITERS[path.suffix.lower()](file, names + own, flat)
     return count

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Literal
 
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.results import Alternative, Assertion, Result, Suspected
+from rrnorm_core.results import Alternative, Assertion, Method, Result, Suspected
 from rrnorm_core.termbase.hierarchy import role_of
 from rrnorm_core.termbase.lookup import Lookup
 
-DECISION = "decision"
+DECISION = Method.DECISION.value
 """The method of results that a coder chose."""
 STALE = "stale_decision"
 NO_CODE = "decided_no_code"

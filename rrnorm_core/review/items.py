@@ -6,7 +6,8 @@ import zlib
 from dataclasses import dataclass
 from typing import Self
 
-from rrnorm_core.results import Alternative, Result
+from rrnorm_core.coding.visit.editor import COMBINED
+from rrnorm_core.results import Result
 
 UNSETTLED = ("review", "no_match")
 """The statuses that a coder can clear."""
@@ -28,19 +29,12 @@ class Item:
     @property
     def suggested(self) -> list[Result]:
         """The results that confirming would keep."""
-        return [result for result in self.results if result.code]
+        return [result for result in self.results if result.code and result.reason != COMBINED]
 
     @property
     def doubted(self) -> list[Result]:
         """The results that the coder is asked about."""
         return [result for result in self.results if result.status in UNSETTLED] or self.suggested
-
-
-def result_from(values: dict) -> Result:
-    """The reverse of `Result.to_dict`. Fields that `Result` lacks are ignored."""
-    known = {name: values[name] for name in Result.__slots__ if values.get(name) is not None}
-    runners_up = tuple(Alternative(**each) for each in known.pop("alternatives", ()))
-    return Result(**known, alternatives=runners_up)
 
 
 @dataclass(frozen=True)
@@ -66,7 +60,9 @@ class Record:
             packed = base64.b64decode(cell.removeprefix(_VERSION), validate=True)
             values = zlib.decompressobj().decompress(packed, _LARGEST_RECORD)
             text, results, audit, sheet_id, shown = json.loads(values)
-            return cls(Item(text, list(map(result_from, results)), audit=audit), sheet_id, shown)
+            return cls(
+                Item(text, list(map(Result.from_dict, results)), audit=audit), sheet_id, shown
+            )
         except (ValueError, TypeError, zlib.error):
             return None
 

@@ -39,6 +39,14 @@ _REASONS = {
     "heading": ("编码还有下级", "the code has subdivisions"),
     "tie": ("同名多码", "several codes share the name"),
     "lone_asterisk": ("星号编码缺少剑号编码", "an asterisk code without its dagger"),
+    "sex_conflict": ("与患者性别不符", "it does not fit the patient's sex"),
+    "age_conflict": ("与患者年龄不符", "it does not fit the patient's age"),
+    "visit_may_change": ("其他诊断或患者情况可能改变编码", "other diagnoses may change the code"),
+    "visit_no_term": (
+        "应改用其他编码，但编码表中无确切条目",
+        "the edition lacks the code called for",
+    ),
+    "combined": ("已含于合并编码", "a combination code covers it"),
     "placeholder": ("不是诊断", "not a diagnosis"),
 }
 _CONTRADICTION = ("与原文不符或原文未提及（{}）", "the text does not bear it out ({})")

@@ -36,15 +36,8 @@ class Insurance:
         cls, crosswalk: str | Path | None, grey: str | Path | None, termbase: Termbase
     ) -> "Insurance":
         """Read either file or both, and check that they are for the termbase's edition."""
-        own = {code_key(c) for codes in termbase.codes for c in codes if not is_morphology(c)}
-        pairs = _read_crosswalk(crosswalk, termbase, own) if crosswalk else None
-        listed = _read_grey(grey) if grey else frozenset()
-        if grey and pairs is None and _overlap(listed, own) < _SAME_EDITION:
-            raise RrnormError(
-                f"The codes in {grey} are not those of {termbase.edition}. "
-                "Give the crosswalk from that edition to the insurer's as well."
-            )
-        return cls(pairs, listed)
+        pairs = _read_crosswalk(crosswalk, termbase, _own_codes(termbase)) if crosswalk else None
+        return cls(pairs, read_code_list(grey, termbase, pairs) if grey else frozenset())
 
     def look_up(self, code: str) -> tuple[str | None, Literal["gap", "grey"] | None]:
         """The 医保 code and its flag. Without a crosswalk there is only the flag."""
@@ -117,7 +110,14 @@ def _names_agree(table: Table, sources: list[str], termbase: Termbase) -> bool:
     return sum(same) >= _SAME_NAMES * len(same)
 
 
-def _read_grey(path: str | Path) -> frozenset[str]:
+def _own_codes(termbase: Termbase) -> set[str]:
+    return {code_key(c) for codes in termbase.codes for c in codes if not is_morphology(c)}
+
+
+def read_code_list(
+    path: str | Path, termbase: Termbase, crosswalk: dict[str, str] | None
+) -> frozenset[str]:
+    """A list of the insurer's codes. Without a crosswalk they must be the termbase's own."""
     table = read_table(path, [CODE])
     cells = (
         read_codes(table, table.require(CODE))
@@ -126,4 +126,9 @@ def _read_grey(path: str | Path) -> frozenset[str]:
     )
     if not (codes := frozenset(code_key(cell) for cell in cells if looks_like_code(cell))):
         raise RrnormError(f"{path} has no codes.")
+    if crosswalk is None and _overlap(codes, _own_codes(termbase)) < _SAME_EDITION:
+        raise RrnormError(
+            f"The codes in {path} are not those of {termbase.edition}. "
+            "Give the build the crosswalk from that edition to the insurer's as well."
+        )
     return codes

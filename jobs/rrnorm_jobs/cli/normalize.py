@@ -1,23 +1,36 @@
 """`rrnorm normalize`."""
 
-from collections import OrderedDict
-from collections.abc import Iterable, Iterator
-from itertools import repeat
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from rrnorm_core.results import Result, Suspected
+from rrnorm_core.results import Suspected
 from rrnorm_jobs.cli.options import FILE, PATH, bundle_option, column_option, sheet_option
 
 if TYPE_CHECKING:
-    from rrnorm_core import Normalizer
-    from rrnorm_core.io.reader import Input
     from rrnorm_core.io.writer import Coded
 
-_REMEMBERED = 20_000
-_FIELDS = ("code", "term", "assertion", "status", "confidence", "reason")
+_FIELDS = ("code", "term", "assertion", "status", "confidence", "reason", "rule")
+_ROLES = {
+    "text": "; for a 病案首页 once for each, the principal diagnosis first",
+    "doctor-code": ", once for each text column",
+    "visit": "; once for each if several columns make a visit",
+    "inpatient": ", whose 住院, 是 or 1 gives a row the inpatient rule",
+    **dict.fromkeys(("sex", "age", "birth-date", "admission-date", "department"), ""),
+}
+
+
+def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    options = [
+        click.option(
+            f"--{role}-column", multiple=True, help=f"Header or number of the {role} column{more}."
+        )
+        for role, more in _ROLES.items()
+    ]
+    return reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 @click.command()
@@ -31,8 +44,11 @@ _FIELDS = ("code", "term", "assertion", "status", "confidence", "reason")
     show_default=True,
     help="The inpatient rule counts suspected diagnoses.",
 )
-@column_option("text")
+@_column_options
 @column_option("context")
+@click.option(
+    "--not-principal", type=FILE, help="Codes to flag as a 病案首页's principal diagnosis."
+)
 @sheet_option
 @click.argument("texts", nargs=-1)
 def normalize(
@@ -40,10 +56,11 @@ def normalize(
     source: Path | None,
     output: Path | None,
     suspected: Suspected,
-    text_column: str | None,
     context_column: str | None,
+    not_principal: Path | None,
     sheet: str | None,
     texts: tuple[str, ...],
+    **chosen: tuple[str, ...],
 ) -> None:
     """Code the TEXTS, or the rows of a file."""
     if bool(source) == bool(texts):
@@ -51,49 +68,48 @@ def normalize(
     if output and source and output.exists() and output.samefile(source):
         raise click.UsageError("--output would overwrite --input.")
     from rrnorm_core import Normalizer
+    from rrnorm_core.coding.principal import read_not_principal
     from rrnorm_core.io.reader import Input, InputFile, Table
+    from rrnorm_core.io.visit_columns import VisitColumns
     from rrnorm_core.io.writer import check_output, write_batches
+    from rrnorm_jobs.cli.file_coding import FileCoder
 
     if output:
         check_output(output)
+    named = {role: chosen[f"{role}-column".replace("-", "_")] for role in _ROLES}
     if source:
-        batches = InputFile(source, text_column, context_column, sheet=sheet).batches()
+        file = InputFile(source, next(iter(named["text"]), None), context_column, sheet=sheet)
+        columns = VisitColumns.of(file.table.layout, file.text_index, named)
     else:
         lines = list(range(1, len(texts) + 1))
         table = Table(Path(), ["text"], [[text] for text in texts], lines, [0], ["text"])
-        batches = iter([Input(list(texts), None, table, 0)])
-    coded = _coded(Normalizer.load(bundle), batches, suspected)
+        columns = VisitColumns.of(table, 0, {})
+    if not_principal and len(columns.texts) < 2:
+        raise click.UsageError("--not-principal needs a principal and other diagnosis columns.")
+    normalizer = Normalizer.load(bundle)
+    refused = read_not_principal(not_principal, normalizer.coder) if not_principal else ()
+    coder = FileCoder(normalizer, columns, suspected, refused)
+    coded = coder.coded(file.batches if source else lambda: [Input(list(texts), None, table, 0)])
     if output:
-        click.echo(f"Wrote {write_batches(output, coded):,} rows to {output}.", err=True)
-        return
+        count = write_batches(output, coded, coder.note_names)
+        click.echo(f"Wrote {count:,} rows to {output}.", err=True)
+    else:
+        _print(coded)
+    for remark in coder.remarks():
+        click.echo(remark, err=True)
+
+
+def _print(coded: Iterable["Coded"]) -> None:
     from rrnorm_jobs.cli.tables import print_table
 
-    print_table(
-        ("text", "evidence", *_FIELDS),
-        (
-            ("" if n else text, (text or "")[r.start : r.end], *(getattr(r, f) for f in _FIELDS))
-            for batch, results in coded
-            for text, found in zip(batch.texts, results, strict=True)
-            for n, r in enumerate(found)
-        ),
-    )
+    def lines() -> Iterator[tuple[Any, ...]]:
+        for batch, results, notes in coded:
+            for at, found in enumerate(results):
+                last = None
+                for n, result in enumerate(found):
+                    text = (notes[at][n] if notes else {}).get("text", batch.texts[at]) or ""
+                    fields = (getattr(result, name) for name in _FIELDS)
+                    yield "" if text == last else text, text[result.start : result.end], *fields
+                    last = text
 
-
-def _coded(
-    normalizer: "Normalizer", batches: Iterable["Input"], suspected: Suspected
-) -> Iterator["Coded"]:
-    """Each batch with its results. A text that was met lately is not coded again."""
-    recent: OrderedDict[tuple[str | None, str | None], list[Result]] = OrderedDict()
-    for batch in batches:
-        keys = list(zip(batch.texts, batch.contexts or repeat(None), strict=False))
-        for key in keys:
-            if key in recent:
-                recent.move_to_end(key)
-        new = [key for key in dict.fromkeys(keys) if key not in recent]
-        while len(recent) + len(new) > max(_REMEMBERED, len(keys)):
-            recent.popitem(last=False)
-        found = normalizer.normalize(
-            [text for text, _ in new], contexts=[context for _, context in new], suspected=suspected
-        )
-        recent.update(zip(new, found, strict=True))
-        yield batch, [recent[key] for key in keys]
+    print_table(("text", "evidence", *_FIELDS), lines())

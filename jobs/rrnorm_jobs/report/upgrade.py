@@ -10,8 +10,8 @@ from pyspark.sql import functions as F
 
 from rrnorm_core.bundle import read_manifest
 from rrnorm_core.evaluation.comparison import Coded, Comparison
+from rrnorm_core.results import Result
 from rrnorm_core.review.decisions import Applier
-from rrnorm_core.review.items import result_from
 from rrnorm_core.review.ledger import Ledger
 from rrnorm_jobs.access import discreet
 from rrnorm_jobs.config import ConfigLike, JobConfig
@@ -67,5 +67,5 @@ def _coded(texts: DataFrame, ledger: Ledger, jobs: dict[str, JobConfig]) -> Iter
         if decision := ledger.current.get(row.text):
             old, new = (applier.results(decision) for applier in appliers)
         else:
-            old, new = (list(map(result_from, json.loads(row[name]))) for name in jobs)
+            old, new = (list(map(Result.from_dict, json.loads(row[name]))) for name in jobs)
         yield row.text or "", row.rows, old, new

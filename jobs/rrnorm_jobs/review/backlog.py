@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame, Row, Window
 from pyspark.sql import functions as F
 
+from rrnorm_core.results import Result
 from rrnorm_core.review.decisions import DECISION
-from rrnorm_core.review.items import UNSETTLED, Item, result_from
+from rrnorm_core.review.items import UNSETTLED, Item
 from rrnorm_jobs.source.layout import RESULT_FIELDS
 
 
@@ -62,7 +63,9 @@ class Backlog:
         for row in sorted(found, key=lambda row: (row.place, row.result_index)):
             by_place.setdefault(row.place, []).append(row)
         items = [
-            Item(rows[0].text, [result_from(r.asDict(True)) for r in rows], rows[0].rows, audit)
+            Item(
+                rows[0].text, [Result.from_dict(r.asDict(True)) for r in rows], rows[0].rows, audit
+            )
             for rows in by_place.values()
         ]
         texts_in_all, rows_in_all = (found[0].all_texts, found[0].all_rows) if found else (0, 0)

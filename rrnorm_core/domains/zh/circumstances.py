@@ -1,12 +1,9 @@
-"""Terms that depend on more than the diagnosis: its history, or the patient's state."""
-
-from dataclasses import dataclass
+"""The terms for a personal or family history of a disease."""
 
 from rrnorm_core.domains.zh.names import Found, NameIndex
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import CodeRanges
-from rrnorm_core.text.patterns import Pattern, any_pattern
 
 _HISTORY_CODES = CodeRanges.parse("Z80-Z99")
 
@@ -36,38 +33,3 @@ class Histories:
             if _HISTORY_CODES.cover(self._index.codes(found)):
                 return Found(found.terms, Method.HISTORY, disease.trusted if disease else True)
         return None
-
-
-@dataclass(frozen=True, slots=True)
-class Context:
-    """A row of `contexts.tsv`."""
-
-    pattern: Pattern
-    codes: CodeRanges
-    certain: bool
-    leads: list[str]
-
-
-class Contexts:
-    """Withholds trust where another part of the text may change a diagnosis's code."""
-
-    def __init__(self, index: NameIndex, knowledge: Knowledge) -> None:
-        self._index = index
-        self._contexts = [
-            Context(any_pattern([pattern]), CodeRanges.parse(codes), status == "accept", leads)
-            for pattern, codes, status, *leads in knowledge.rows("contexts")
-        ]
-
-    def of(self, text: str) -> list[Context]:
-        """The contexts that a text gives."""
-        return [context for context in self._contexts if context.pattern.search(text)]
-
-    def apply(self, found: Found, contexts: list[Context]) -> Found:
-        """The term for the disease in these contexts."""
-        for context in contexts:
-            if context.codes.cover(self._index.codes(found)):
-                names = (lead + self._index.name(found) for lead in context.leads)
-                better = next(filter(None, map(self._index.find, names)), found)
-                trusted = context.certain and better is not found and found.trusted
-                return Found(better.terms, Method.CONTEXT, trusted)
-        return found

@@ -62,8 +62,8 @@ class Lists:
             groups[-1].append(slot)
         return [item for group in groups for item in self._settle(part, group)]
 
-    def combine(self, first: Item, second: Item) -> Item | None:
-        """The table's one term for two diagnoses: 胆囊结石 and 急性胆囊炎 are K80.0."""
+    def _combined(self, first: Item, second: Item) -> Item | None:
+        """The table's one term for two that the doctor joined: 胆囊多发结石伴急性胆囊炎."""
         for a, b in ((first, second), (second, first)):
             if not a.found or not b.found:
                 return None
@@ -76,13 +76,6 @@ class Lists:
                     a.part + joint + b.part, Found(found.terms, Method.COMBINATION, trusted)
                 )
         return None
-
-    def may_combine(self, first: Item, second: Item) -> bool:
-        """Whether a term joins the first to some kind of the second: a coder must choose."""
-        if not second.found:
-            return False
-        name = self._index.key(self._index.name(second.found))
-        return any(end.startswith(_WITH) and name in end for end in self._endings(first))
 
     def _endings(self, item: Item) -> list[str]:
         return self._index.endings(self._index.name(item.found)) if item.found else []
@@ -220,11 +213,16 @@ class Lists:
                 return [Item(whole)]
         if any(self._wording.choice.fullmatch(slot.joint) for slot in group[1:]):
             return [replace(item, alternative=True) for item in items]
-        return items
+        kept = items[:1]
+        for slot in group[1:]:
+            joined = self._wording.complication.fullmatch(slot.joint)
+            both = self._combined(kept[-1], slot.item) if joined else None
+            kept[-1:] = [both] if both else [kept[-1], slot.item]
+        return kept
 
     def _tied(self, first: Item, second: Item) -> bool:
         """Whether two neighbours may be one diagnosis that no sure level can name."""
-        return not self.combine(first, second) and self._related(first, second)
+        return not self._combined(first, second) and self._related(first, second)
 
     def _related(self, first: Item, second: Item) -> bool:
         """Whether a name goes on from the first item much as the second does."""

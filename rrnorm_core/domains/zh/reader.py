@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from rrnorm_core.domains.zh.circumstances import Contexts, Histories
+from rrnorm_core.domains.zh.circumstances import Histories
 from rrnorm_core.domains.zh.clauses import trim, without_codes
 from rrnorm_core.domains.zh.homophones import Homophones
 from rrnorm_core.domains.zh.lists import Item, Lists
@@ -22,7 +22,6 @@ from rrnorm_core.text.canonical import Canonical, canonical, fold
 from rrnorm_core.text.segments import Kind, Segment, Stance
 from rrnorm_core.text.tables import alias_groups
 
-_COMBINATION_REACH = 4
 # Signs that a form gives as its answer, or that strike words out: 高血压:-, ~~高血压~~.
 _SIGN = re.compile(r"(?<!-)-(?= *(?:$|[\n;,]))|(?<=:) ?[/_]+(?= *(?:$|[\n;,]))|~~|!=|<>")
 
@@ -71,7 +70,6 @@ class Reader:
         self._statements = Statements(matcher, self._wording, knowledge)
         self._lists = Lists(matcher, self._wording, _sites(knowledge))
         self._histories = Histories(index, knowledge)
-        self._contexts = Contexts(index, knowledge)
 
     @classmethod
     def build(cls, termbase: Termbase, knowledge: Knowledge) -> "Reader":
@@ -117,7 +115,7 @@ class Reader:
                 statement.doubted |= bool(shared) and not statement.headed
         claims = [claim for statement in statements for claim in self._claims(statement)]
         if len(claims) > 1:
-            claims = self._in_context(self._combined(claims))
+            claims = [self._among_others(claim) for claim in claims]
         if not claims and uncoded.text != whole.text:
             claims = [self._typed_code(trim(folded))]
         for sign in _SIGN.finditer(whole.text) if claims else ():
@@ -194,37 +192,12 @@ class Reader:
             return not any(code.startswith("R") for code in self._index.codes(item.found))
         return bool(self._wording.disease.search(item.part.text))
 
-    def _combined(self, claims: list[_Claim]) -> list[_Claim]:
-        """With one claim in place of two that the table has a combination term for."""
-        kept: list[_Claim] = []
-        for claim in claims:
-            for place in range(len(kept) - 1, max(len(kept) - _COMBINATION_REACH, 0) - 1, -1):
-                other = kept[place]
-                if not claim.assertion == other.assertion == "present":
-                    continue
-                if item := self._lists.combine(other.item, claim.item):
-                    kept[place] = replace(other, item=item, doubted=claim.doubted or other.doubted)
-                    break
-                if self._lists.may_combine(other.item, claim.item):
-                    kept[place], claim = replace(other, doubted=True), replace(claim, doubted=True)
-            else:
-                kept.append(claim)
-        return kept
-
-    def _in_context(self, claims: list[_Claim]) -> list[_Claim]:
-        """Each claim as the rest of the text bears on it."""
-        own = (c.item.part.text for c in claims if c.assertion not in ("negated", "family"))
-        contexts = self._contexts.of(";".join(own))
-        settled = []
-        for claim in claims:
-            part, found = claim.item.part, claim.item.found
-            if found and len(claims) > 1:
-                if self._wording.vague.fullmatch(part.text) or self._index.is_morphology(found):
-                    found = None
-                elif claim.assertion == "present":
-                    found = self._contexts.apply(found, contexts)
-            settled.append(replace(claim, item=Item(part, found)))
-        return settled
+    def _among_others(self, claim: _Claim) -> _Claim:
+        """Beside other diagnoses, a vague word or a bare histology is left to the ranker."""
+        part, found = claim.item.part, claim.item.found
+        if found and (self._wording.vague.fullmatch(part.text) or self._index.is_morphology(found)):
+            return replace(claim, item=Item(part))
+        return claim
 
     def _with_history(self, claim: _Claim) -> list[_Claim]:
         """A past or a relative's disease, and the term for that history, which is present."""

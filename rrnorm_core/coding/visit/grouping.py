@@ -1,0 +1,100 @@
+"""Which rows of a table are one visit."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache, reduce
+from operator import or_
+
+from rrnorm_core.coding.visit.patient import YEAR, Patient, cell_text
+from rrnorm_core.coding.visit.rules import Facts
+from rrnorm_core.coding.visit.stage import Row, VisitStage
+from rrnorm_core.results import Result
+
+VISIT_LIMIT = 200
+"""A visit number that more rows share is a placeholder: each of its rows is a visit of its own."""
+PLACEHOLDER = r"(?i)^(?:0+(?:\.0+)?|-+1?|9{6,}|[*/?]+|无|空|未知|不详|null|none|nan|n/?a)$"
+"""A visit number that stands for none."""
+AGE_SPREAD = 2 * YEAR
+"""Rows whose ages lie further apart than this, or whose sexes differ, are of different patients."""
+
+Visit = tuple[str, ...] | None
+_Member = tuple[Row, Patient]
+
+
+def visit_of(cells: object) -> Visit:
+    """The visit that a row's cell names, or its tuple of cells. The last is the visit number."""
+    parts = tuple(map(cell_text, cells if isinstance(cells, tuple | list) else [cells]))
+    return parts if parts and all(parts) and not re.match(PLACEHOLDER, parts[-1]) else None
+
+
+class Visits:
+    """Gathers rows in any order, and then gives each its results.
+
+    >>> visits = Visits(normalizer.visit_stage)
+    >>> for visit, patient, row in table:
+    ...     visits.add(visit, patient, row)
+    >>> [visits.results(visit, patient, row) for visit, patient, row in table]
+    """
+
+    def __init__(self, stage: VisitStage) -> None:
+        self._stage = stage
+        self._members: dict[Visit, list[_Member]] = defaultdict(list)
+        self._marks = lru_cache(maxsize=100_000)(stage.marks)
+        self._settled = lru_cache(maxsize=100_000)(self._settle)
+
+    def add(self, visit: Visit, patient: Patient, row: Row) -> None:
+        """Note a row. No more are kept of one visit than it takes to know that it is too large."""
+        if visit and len(members := self._members[visit]) <= VISIT_LIMIT:
+            members.append((row, patient))
+
+    def clear(self) -> None:
+        """Forget the rows."""
+        self._members.clear()
+
+    def is_too_large(self, visit: Visit) -> bool:
+        """Whether more rows than the limit share it."""
+        return len(self._members.get(visit, ())) > VISIT_LIMIT
+
+    def results(self, visit: Visit, patient: Patient, row: Row) -> list[Result]:
+        """A row's results, once all the rows of its visit have been added."""
+        members = self._members.get(visit, [])
+        if not members or len(members) > VISIT_LIMIT:
+            if not self._stage.rules.facts(patient):
+                return list(row.results)
+            members = [(row, patient)]
+        elif _are_strangers(own for _, own in members):
+            members = [(r, own) for r, own in members if _person(own) == _person(patient)]
+        facts = frozenset().union(*(self._stage.rules.facts(own) for _, own in members))
+        return self.settle([r for r, _ in members], facts).get(row) or list(row.results)
+
+    def settle(self, rows: Iterable[Row], facts: Facts) -> dict[Row, list[Result]]:
+        """The results of those of a visit's rows that a rule may touch. Their order is nothing."""
+        marks = {row: self._marks(row) for row in rows}
+        gives = reduce(or_, (own.gives for own in marks.values()), self._stage.given_by(facts))
+        active = gives & reduce(or_, (own.takes for own in marks.values()), 0)
+        touched = frozenset(row for row, own in marks.items() if (own.gives | own.takes) & active)
+        facts = frozenset(fact for fact in facts if self._stage.rules.bit_of(fact) & active)
+        # A row by itself was settled with its text.
+        return self._settled(touched, facts) if facts or len(touched) > 1 else {}
+
+    def _settle(self, touched: frozenset[Row], facts: Facts) -> dict[Row, list[Result]]:
+        rows = sorted(touched, key=lambda row: (row.text, [_state(r) for r in row.results]))
+        return dict(zip(rows, self._stage.settle(rows, facts), strict=True))
+
+
+def _state(result: Result) -> tuple[str, ...]:
+    return result.assertion, result.status, result.code or ""
+
+
+def _person(patient: Patient) -> tuple[str | None, float | None]:
+    return patient.sex, patient.age.low if patient.age else None
+
+
+def _are_strangers(patients: Iterable[Patient]) -> bool:
+    """As a mother and her newborn are, who often share a visit number."""
+    people = set(map(_person, patients))
+    ages = [age for _, age in people if age is not None]
+    return len({sex for sex, _ in people if sex}) > 1 or bool(
+        ages and max(ages) - min(ages) > AGE_SPREAD
+    )

@@ -1,0 +1,200 @@
+"""Settles the results of a visit's rows together."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
+from operator import or_
+from typing import NamedTuple
+
+from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.status import CodeKinds
+from rrnorm_core.coding.visit import circumstances
+from rrnorm_core.coding.visit.circumstances import Recoder, Sign
+from rrnorm_core.coding.visit.combinations import Combiner
+from rrnorm_core.coding.visit.conditions import Diagnosis
+from rrnorm_core.coding.visit.editor import AGE_CONFLICT, SEX_CONFLICT, Editor
+from rrnorm_core.coding.visit.rules import Facts, Group, Rules
+from rrnorm_core.coding.visit.terms import Terms
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.results import Method, Result, Suspected
+from rrnorm_core.text.canonical import fold
+
+_BREAK = r"[,;。、:+\s，；：]"
+_NO_FACTS: Facts = frozenset()
+
+
+class Row(NamedTuple):
+    """A diagnosis cell and the results of its text."""
+
+    text: str
+    results: tuple[Result, ...]
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+
+class Marks(NamedTuple):
+    """Two sets of rules, as bits. A rule can act only where one row gives it and one takes it."""
+
+    gives: int
+    takes: int
+
+
+class VisitStage:
+    """The rules that read more than one diagnosis, or the patient.
+
+    >>> texts = ["胆囊结石", "急性胆囊炎"]
+    >>> rows = [Row(text, tuple(own)) for text, own in zip(texts, normalizer.normalize(texts))]
+    >>> [(r.code, r.status) for results in normalizer.visit_stage.settle(rows) for r in results]
+    [('K80.000', 'accepted'), ('K81.000', 'excluded')]
+    """
+
+    def __init__(self, coder: Coder, knowledge: Knowledge) -> None:
+        self.rules = Rules(knowledge)
+        self._coder = coder
+        self._editor = Editor(coder, CodeKinds(knowledge))
+
+    def settle_text(self, text: str, results: list[Result]) -> list[Result]:
+        """The results of a text as a visit of one row."""
+        rules = self.rules
+        if not rules.exist or (len(results) == 1 and not rules.any_cue.search(fold(text))):
+            return results
+        return self.settle([Row(text, tuple(results))])[0]
+
+    def row(self, text: str, results: Sequence[Result], flagged: bool, suspected: Suspected) -> Row:
+        """A row, given whether it is `flagged` as suspected and the rule for such diagnoses."""
+        return Row(text, tuple(self._editor.as_flagged(r, flagged, suspected) for r in results))
+
+    def marks(self, row: Row) -> Marks:
+        """The rules that a row can set off, and those that can change it."""
+        rules, gives, takes = self.rules, set(), set()
+        for each in self._diagnoses(0, row):
+            takes.update(self._groups(each))
+            for recoding in rules.recodings.find(each):
+                takes.update(name for group in recoding.circumstances for name in group)
+            if each.is_present:
+                takes.update(rule.name for rule in rules.hosts.find(each))
+                gives.update(rule.name for rule in rules.partners.find(each))
+                gives.update(name for name, _ in rules.signs.find(each))
+        gives.update(sign.circumstance for sign in circumstances.signs_in_words(rules, 0, *row))
+        return Marks(*(reduce(or_, map(rules.bit, names), 0) for names in (gives, takes)))
+
+    def given_by(self, facts: Facts) -> int:
+        """The rules that a patient can set off."""
+        return reduce(or_, (self.rules.bit_of(f) for f in facts if not f.startswith("never")), 0)
+
+    def settle(self, rows: Sequence[Row], facts: Facts = _NO_FACTS) -> list[list[Result]]:
+        """Each row's results, given the others and the facts about the patient."""
+        by_row = [self._diagnoses(n, row) for n, row in enumerate(rows)]
+        everything = [each for own in by_row for each in own]
+        conflicts = [each for each in everything if facts and self._conflicts(each, facts)]
+        sound = [each for each in everything if each not in conflicts]
+        signs = [*circumstances.signs_of_patient(facts), *self._signs(rows, sound, conflicts)]
+        self._combine(sound)
+        added: dict[Diagnosis, Diagnosis | None] = {}
+        if holds := circumstances.holding(signs, facts):
+            # Words that no term explains get a code only if no coded result of theirs takes it.
+            for each in sorted((d for d in sound if d.is_open), key=lambda d: not d.result.code):
+                own = holds
+                if _is_decided(each):  # Its coder has read the rest of its text.
+                    own = circumstances.holding([s for s in signs if s.row != each.row], facts)
+                added[each] = self._recoder.apply(each, own, by_row[each.row])
+            if recoded := [each for each in added if each.result.code != each.given.code]:
+                self._combine(sound)
+                self._count_once(recoded, sound)
+        return [_results(row, own, added) for row, own in zip(rows, by_row, strict=True)]
+
+    def _combine(self, diagnoses: list[Diagnosis]) -> None:
+        if len(diagnoses) > 1:
+            self._combiner.apply(diagnoses, lambda a, b: a.row != b.row or not _is_decided(a))
+
+    def _count_once(self, recoded: list[Diagnosis], diagnoses: list[Diagnosis]) -> None:
+        """In a pregnancy, 贫血 adds nothing to 妊娠合并贫血."""
+        for each in (each for each in reversed(recoded) if each.is_sure):
+            others = (d.result for d in diagnoses if d is not each and d.is_sure and d.is_present)
+            if any(other.code == each.result.code for other in others):
+                self._editor.cover(each, f"repeat: {each.result.term}")
+
+    def _signs(
+        self, rows: Sequence[Row], sound: list[Diagnosis], conflicts: list[Diagnosis]
+    ) -> list[Sign]:
+        rules, faulty = self.rules, {each.row for each in conflicts}
+        coded = [s for d in sound if d.is_present for s in circumstances.signs_of_code(rules, d)]
+        worded = [
+            sign
+            for n, row in enumerate(rows)
+            if n not in faulty
+            for sign in circumstances.signs_in_words(rules, n, *row)
+        ]
+        return coded + worded
+
+    def _conflicts(self, diagnosis: Diagnosis, facts: Facts) -> bool:
+        """Doubt a code that cannot be this patient's, and say whether it is one."""
+        for cell in self._groups(diagnosis):
+            if f"not {cell}" in facts:
+                reason = SEX_CONFLICT if Group.parse(cell).sex else AGE_CONFLICT
+                self._editor.doubt(diagnosis, reason, f"patient: {cell}")
+                return True
+        return False
+
+    def _groups(self, diagnosis: Diagnosis) -> list[str]:
+        """The groups of patients that its code, or the asterisk code in it, belongs to."""
+        result = diagnosis.result
+        if result.assertion == "family" or "家族" in (result.term or ""):
+            return []
+        groups = list(self.rules.limits.find(diagnosis))
+        if asterisk := (result.code or "").partition("+")[2]:
+            manifestation = Diagnosis(0, replace(result, code=asterisk), diagnosis.words)
+            groups += self.rules.limits.find(manifestation)
+        return groups
+
+    def _diagnoses(self, number: int, row: Row) -> list[Diagnosis]:
+        found = [
+            Diagnosis(number, result, self._words(row.text, result))
+            for result in row.results
+            if result.role == "diagnosis"
+        ]
+        return [each for each in found if each.is_open]
+
+    def _words(self, text: str, result: Result) -> str:
+        """A guess may rest on part of a diagnosis, so it gets the words as far as the breaks."""
+        if result.status == "accepted":
+            return fold(text[result.start : result.end])
+        before = self._break.split(text[: result.start])[-1]
+        after = self._break.split(text[result.end :])[0]
+        return fold(before + text[result.start : result.end] + after)
+
+    @cached_property
+    def _break(self) -> re.Pattern[str]:
+        return re.compile(f"{_BREAK}|{self.rules.joint.pattern}")
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms(self._coder.termbase, self._coder.hierarchy, self.rules.joint)
+
+    @cached_property
+    def _combiner(self) -> Combiner:
+        return Combiner(self.rules, self._terms, self._editor)
+
+    @cached_property
+    def _recoder(self) -> Recoder:
+        return Recoder(self.rules, self._terms, self._editor)
+
+
+def _is_decided(diagnosis: Diagnosis) -> bool:
+    return diagnosis.result.method == Method.DECISION
+
+
+def _results(
+    row: Row, diagnoses: list[Diagnosis], added: dict[Diagnosis, Diagnosis | None]
+) -> list[Result]:
+    """The row's results in their order, each followed by its additional code, if it has one."""
+    now = {id(each.given): each for each in diagnoses}
+    results = []
+    for result in row.results:
+        each = now.get(id(result))
+        results.append(each.result if each else result)
+        if each and (former := added.get(each)):
+            results.append(former.result)
+    return results

@@ -1,0 +1,111 @@
+"""The pandas UDFs of the visit stage. Results travel as JSON, and texts as UTF-8 bytes."""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+from pyspark.sql import Column
+from pyspark.sql.functions import pandas_udf
+
+from rrnorm_core.coding.doctor_codes import Level, doctor_disagrees
+from rrnorm_core.coding.principal import principal_flag
+from rrnorm_core.coding.visit.grouping import Visits
+from rrnorm_core.coding.visit.patient import Patient
+from rrnorm_core.coding.visit.stage import Row, VisitStage
+from rrnorm_core.results import Result
+from rrnorm_udfs.normalize import WorkerBundle
+from rrnorm_udfs.values import cause_of, text_of, worker_error
+
+Udf = Callable[..., Column]
+
+
+def reading_udf(bundle: WorkerBundle, with_marks: bool) -> Udf:
+    """From a text, its results, its row's flag and its rule for suspected diagnoses.
+
+    It gives the row's results if those change them, and the rules that the row gives and takes.
+    """
+
+    def read(text: bytes, coded: str, flagged: bool, inpatient: bool) -> tuple[Any, ...]:
+        stage, results = _stage(bundle), _results(coded)
+        rule = "inpatient" if inpatient else "exclude"
+        row = stage.row(text_of(text) or "", results, flagged, rule)  # type: ignore[arg-type]
+        marks = stage.marks(row) if with_marks else (0, 0)
+        return (_json(row.results) if row.results != results else None, *marks)
+
+    return _udf(read, "restated string, gives bigint, takes bigint")
+
+
+def patient_udf(bundle: WorkerBundle) -> Udf:
+    """From the cells for sex, age and department. Each fact comes after the bit of its rule."""
+
+    def read(*cells: bytes) -> tuple[Any, ...]:
+        stage, patient = _stage(bundle), Patient.read(*map(text_of, cells))
+        facts = stage.rules.facts(patient)
+        marked = json.dumps([f"{stage.rules.bit_of(fact)} {fact}" for fact in sorted(facts)])
+        days = patient.age.low if patient.age else None
+        return marked, stage.given_by(facts), patient.sex, days, patient.unreadable
+
+    return _udf(read, "facts string, shows bigint, known_sex string, days double, unreadable int")
+
+
+def visit_udf(bundle: WorkerBundle) -> Udf:
+    """From a visit's texts, their results and its facts, to the results or null for each text."""
+
+    def settle(texts: Sequence[bytes], coded: Sequence[str], facts: Sequence[str]) -> tuple[Any]:
+        rows = [Row(text_of(t) or "", _results(c)) for t, c in zip(texts, coded, strict=True)]
+        plain = frozenset(fact.partition(" ")[2] for fact in facts)
+        settled = _visits(_stage(bundle)).settle(rows, plain)
+        found = (tuple(settled.get(row, row.results)) for row in rows)
+        return ([None if n == r.results else _json(n) for n, r in zip(found, rows, strict=True)],)
+
+    return _udf(settle, "settled array<string>")
+
+
+def checks_udf(level: Level, not_principal: Collection[str]) -> Udf:
+    """From results, the doctor's code, and whether they are those of a principal diagnosis."""
+
+    def check(coded: str, doctor_code: bytes, principal: bool) -> tuple[Any, ...]:
+        results = _results(coded)
+        flag = principal_flag(results, not_principal) if principal else None
+        return doctor_disagrees(text_of(doctor_code), results, level), flag
+
+    return _udf(check, "doctor_code_disagrees boolean, principal_flag string")
+
+
+def _udf(function: Callable[..., tuple[Any, ...]], schema: str) -> Udf:
+    """A UDF that takes a struct of the function's arguments and gives a struct of its values."""
+    names = [field.split()[0] for field in schema.split(", ")]
+
+    def apply(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        for batch in batches:
+            try:
+                values = [function(*row) for row in batch.itertuples(index=False)]
+            except RuntimeError:
+                raise
+            except Exception as error:
+                cause = cause_of(error)
+            else:
+                yield pd.DataFrame(values, columns=names, dtype=object)
+                continue
+            raise worker_error(cause)
+
+    return pandas_udf(apply, schema).asNondeterministic()  # type: ignore[call-overload]
+
+
+@lru_cache(maxsize=1)
+def _stage(bundle: WorkerBundle) -> VisitStage:
+    return bundle.load().visit_stage
+
+
+_visits = lru_cache(maxsize=1)(Visits)
+
+
+@lru_cache(maxsize=20_000)
+def _results(coded: str) -> tuple[Result, ...]:
+    return tuple(map(Result.from_dict, json.loads(coded)))
+
+
+def _json(results: Sequence[Result]) -> str:
+    return json.dumps([result.to_dict() for result in results])
