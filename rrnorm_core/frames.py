@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 ADDED = ("result_index", *FIELDS)
 
 
-def check_columns(columns: Sequence[object], text: str, context: str | None, prefix: str, names: VisitNames) -> None:
+def check_columns(
+    columns: Sequence[object], text: str, context: str | None, prefix: str, names: VisitNames
+) -> None:
     """Refuse a frame that lacks a column to read, or already has one that would be added."""
     for role, name in [("text", text), ("context", context), *names.named()]:
         if name is not None and (count := list(columns).count(name)) != 1:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rrnorm_jobs.review.deciding import history, import_sheet, undo
     from rrnorm_jobs.review.exporting import export_sheet
     from rrnorm_jobs.review.learning import gather_labels
+    from rrnorm_jobs.review.worklist import export_worklist
     from rrnorm_jobs.tables.runs import Run
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "add_codes",
     "compare",
     "export_sheet",
+    "export_worklist",
     "gather_labels",
     "history",
     "import_sheet",
@@ -39,6 +41,7 @@ _HOMES = {
     "add_codes": "dataframes",
     "compare": "report.upgrade",
     "export_sheet": "review.exporting",
+    "export_worklist": "review.worklist",
     "gather_labels": "review.learning",
     "history": "review.deciding",
     "import_sheet": "review.deciding",

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from rrnorm_core.coding.doctor_codes import Level
+from rrnorm_core.coding.visit.inputs import INPATIENT_VALUES, VisitNames
 from rrnorm_core.llm.config import LlmConfig
 from rrnorm_core.results import Suspected
 from rrnorm_core.settings import Settings
@@ -25,9 +28,13 @@ def _absolute(path: str) -> str:
     return path.rstrip("/") if is_uri else str(Path(path).expanduser().absolute())
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value or []
+
+
 Plain = Annotated[str, BeforeValidator(_plain)]
 Location = Annotated[str, Field(min_length=1), BeforeValidator(_plain), AfterValidator(_absolute)]
-Columns = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Columns = Annotated[list[str], BeforeValidator(_listed)]
 
 _JDBC_ONLY = ("url", "query", "user", "password_env", "partition_column", "partitions")
 
@@ -51,14 +58,29 @@ class SourceConfig(Settings):
     partitions: int = Field(default=8, ge=1)
 
     keys: Columns = Field(min_length=1)
-    text: str
+    text: Columns = Field(min_length=1)
+    """Several columns if each row is a 病案首页; then the principal diagnosis is the first."""
     context: str | None = None
     carry: Columns = Field(default=[])
     where: str | None = None
     suspected: str | None = None
     suspected_values: list[Plain] = "1 true t y yes 是 疑似 疑诊 待查 待排".split()  # noqa: SIM905
-    doctor_code: str | None = None
-    doctor_code_level: Literal["category", "subcategory", "code"] = "subcategory"
+    inpatient: str | None = None
+    inpatient_values: list[Plain] = Field(default=list(INPATIENT_VALUES))
+
+    visit: Columns = Field(default=[])
+    sex: str | None = None
+    age: str | None = None
+    birth_date: str | None = None
+    admission_date: str | None = None
+    department: str | None = None
+
+    doctor_code: Annotated[list[str | None], BeforeValidator(_listed)] = Field(default=[])
+    """One for each text column, or null where that has none."""
+    doctor_code_level: Level = "subcategory"
+    principal: str | None = None
+    principal_values: list[Plain] = "1 true t y yes 是 主要诊断 主诊断 出院主要诊断".split()  # noqa: SIM905
+    not_principal: Path | None = None
 
     group: str | None = None
     max_shrink: float = Field(default=0.3, ge=0, le=1)
@@ -77,6 +99,46 @@ class SourceConfig(Settings):
         if len({key.lower() for key in self.keys}) < len(self.keys):
             raise ValueError("`keys` names a column twice")
         return self
+
+    @model_validator(mode="after")
+    def _columns_go_together(self) -> Self:
+        if len({name.lower() for name in self.text}) < len(self.text):
+            raise ValueError("`text` names a column twice")
+        if self.doctor_code and len(self.doctor_code) != len(self.text):
+            raise ValueError("`doctor_code` needs a column, or null, for each column of `text`")
+        if bool(self.birth_date) != bool(self.admission_date):
+            raise ValueError("`birth_date` and `admission_date` give an age only together")
+        if self.is_wide and self.principal:
+            raise ValueError("with several `text` columns the first is the `principal` one")
+        if self.not_principal and not self.has_principal:
+            raise ValueError("`not_principal` needs `principal`, or several `text` columns")
+        return self
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether each row holds several diagnoses, in as many columns."""
+        return len(self.text) > 1
+
+    @property
+    def has_principal(self) -> bool:
+        """Whether the source says which diagnosis is the principal one."""
+        return self.is_wide or bool(self.principal)
+
+    @property
+    def visit_names(self) -> VisitNames:
+        """The columns that tell of a row's visit."""
+        return VisitNames(**{each.name: getattr(self, each.name) for each in fields(VisitNames)})
+
+    @property
+    def reads_visits(self) -> bool:
+        """Whether the visit rules have more to read than each text."""
+        return self.is_wide or self.visit_names.has_visits
+
+    @property
+    def reads_rows(self) -> bool:
+        """Whether anything that is published for a row depends on more than its text."""
+        flags = (self.suspected, self.inpatient, self.doctor_code, self.principal)
+        return self.reads_visits or any(flags)
 
 
 class OutputConfig(Settings):
@@ -132,6 +194,11 @@ class JobConfig(Settings):
     texts_per_task: int = Field(default=500, ge=1)
     spark: dict[str, Plain] = Field(default={}, repr=False)
     """Settings for a session that rrnorm starts."""
+
+    @property
+    def rule_for_texts(self) -> Suspected:
+        """What the inpatient rule counts can be excluded row by row, but not the reverse."""
+        return "inpatient" if self.source.inpatient else self.suspected
 
     @classmethod
     def of(cls, config: "ConfigLike") -> "JobConfig":

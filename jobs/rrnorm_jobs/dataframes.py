@@ -82,7 +82,11 @@ def _on_spark(
     normalize = normalize_udf(worker, "inpatient" if names.inpatient else suspected)
     key = ["text", "context"]
     given = {"text": string(text), "context": string(context)}
-    own = {"suspected": F.lit(False), "principal": F.lit(None).cast("boolean"), "fault": string(None)}
+    own = {
+        "suspected": F.lit(False),
+        "principal": F.lit(None).cast("boolean"),
+        "fault": string(None),
+    }
     inner = given | own | row_columns(names, suspected) if names.named() else given
     # The caller's columns travel in one struct, so that they can have any names.
     rows = frame.select(F.struct("*").alias("source"), *(c.alias(n) for n, c in inner.items()))

@@ -1,4 +1,4 @@
-"""The nightly job: read, decompose, normalize, compare, publish."""
+"""The nightly job: read, decompose, normalize, settle visits, compare, publish."""
 
 import logging
 import os
@@ -11,11 +11,13 @@ from pyspark.sql import functions as F
 from pyspark.sql.utils import is_remote
 
 from rrnorm_core.bundle import read_manifest
+from rrnorm_core.coding.principal import read_not_principal
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.errors import FallbackError, debugging
 from rrnorm_jobs.failures import failure, without_data
 from rrnorm_jobs.report.page import write_report
+from rrnorm_jobs.review.store import driver_normalizer
 from rrnorm_jobs.source.reading import open_source
 from rrnorm_jobs.spark.session import session, settings_applied
 from rrnorm_jobs.stages import guard
@@ -24,6 +26,7 @@ from rrnorm_jobs.stages.census import Counted, take_census, without
 from rrnorm_jobs.stages.codings import TEXT_KEY, code_texts
 from rrnorm_jobs.stages.intake import Intake
 from rrnorm_jobs.stages.publish import Publisher
+from rrnorm_jobs.stages.settling import settle
 from rrnorm_jobs.tables.lease import Lease
 from rrnorm_jobs.tables.output import TABLES, Output
 from rrnorm_jobs.tables.purge import purge_texts
@@ -55,7 +58,7 @@ def run(
     Args:
         config: A YAML file's path, its values, or a `JobConfig`.
         spark: A session with Delta Lake. Without one, the job starts its own.
-        scope: A SQL condition on key or carried columns. Other rows are left alone.
+        scope: A SQL condition on key or carried columns. Other visits are left alone.
         allow_shrink: Delete rows even though the source is far smaller than before.
         adopt_source: Accept a source other than the one that the output records.
         purge: Afterwards, remove texts that left the source from all tables and their history.
@@ -138,7 +141,11 @@ class _Job:
         self._config = config
         self._run = run
         self._choices = choices
-        self._source = open_source(spark, config.source, run.scope)
+        self._not_principal: frozenset[str] = frozenset()
+        if listed := config.source.not_principal:
+            coder = driver_normalizer(config).coder
+            self._not_principal = read_not_principal(listed.expanduser(), coder)
+        self._source = open_source(spark, config.source, run.scope, config.suspected)
         self._output = Output(spark, config.output)
         self._output.inspect(*TABLES)
         self._publisher = Publisher(self._output, self._source, config, run)
@@ -190,7 +197,8 @@ class _Job:
             output.inspect(*TABLES)
             publisher.check(self._choices.adopt_source)
             output.clear_staging(of_all_runs=True)
-            intake = Intake.of(self._source, output, run)
+            publisher.add_columns()
+            intake = Intake.of(self._source, output, run, publisher.former_visits)
             if config.llm:  # A wrong extract's texts must not be sent and paid for.
                 self._check_size(intake, intake.usable)
         with run.stage("decompose"):
@@ -200,6 +208,10 @@ class _Job:
             codings = code_texts(output, config, run, texts)
             if run.undecodable_texts:
                 intake = intake.without_undecodable(codings, run)
+        if config.source.reads_rows:
+            with run.stage("visit"):
+                settled = settle(output, config, layout, run, intake, codings, self._not_principal)
+                intake, codings = settled
         with run.stage("compare"):
             plan = publisher.plan(intake.rows, codings, self._choices.allow_shrink)
             census = intake.usable
@@ -209,7 +221,7 @@ class _Job:
             if not plan.only_adds:
                 self._check_size(intake, census)
         with run.stage("publish"):
-            counted = Counted.of_census(census, codings, config, run)
+            counted = Counted.of_census(census, codings, run)
             if plan.kept is not None:
                 group = layout.names[layout.group] if layout.group else None
                 counted = counted.plus(Counted.of_table(plan.kept, group))
@@ -225,4 +237,5 @@ class _Job:
         if self._output.has("diagnoses") and not self._choices.allow_shrink:
             published = self._publisher.published(intake.rows)
             census = usable.unionByName(intake.undecodable, allowMissingColumns=True)
+            census = census.where("NOT companion")
             guard.check_size(census, published, self._source.layout, self._config.source)

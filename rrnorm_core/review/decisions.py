@@ -104,10 +104,12 @@ class Applier:
             end=decided.end,
             method=DECISION,
             reason=reason,
+            sure_code=decided.code if status == "accepted" else None,
         )
 
     def _stale(self, decided: DecidedCode) -> Result:
-        doubted = replace(self._settled(decided), status="review", reason=STALE, confidence=None)
+        settled = self._settled(decided)
+        doubted = replace(settled, status="review", reason=STALE, confidence=None, sure_code=None)
         if self._matches(decided):
             return doubted
         # The term carries the coder's meaning. The same code may now be another disease.

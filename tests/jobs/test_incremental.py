@@ -173,10 +173,10 @@ def test_row_flags_apply_to_their_row_alone(spark, warehouse):
     assert run.new_texts == 5
     assert run.status_counts == Counter(r["status"] for r in warehouse.diagnoses())
     assert published("assertion", "status", "doctor_code_disagrees") == [
-        ("uncertain", "excluded", False),
+        ("uncertain", "excluded", None),
         ("present", "accepted", True),
         ("present", "accepted", None),
-        ("negated", "excluded", True),
+        ("negated", "excluded", None),
         ("present", "accepted", False),
         ("present", "not_diagnosis", None),
     ]

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import yaml
 from deltalake import DeltaTable
 
-from rrnorm_core import Result
+from rrnorm_core.results import FIELDS
 
 # The tables are tiny, so compiling, parallel collection and spare tasks only cost time.
 CHEAP_JVM = (
@@ -70,7 +70,7 @@ def rows_of(texts):
 
 
 def result_of(published):
-    return {name: published[name] for name in Result.__slots__}
+    return {name: published[name] for name in FIELDS}
 
 
 def without_run_id(rows):

@@ -1,7 +1,6 @@
 """The pandas UDF that codes texts, with one loaded bundle for each Python worker."""
 
 import json
-import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,7 +16,7 @@ from rrnorm_core.decompose.components import Component
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.results import Result, Suspected
 from rrnorm_core.text.undecodable import UNDECODABLE, is_undecodable
-from rrnorm_udfs.values import components_of, text_of, worker_error, worker_refusal
+from rrnorm_udfs.values import cause_of, components_of, text_of, worker_error, worker_refusal
 
 if TYPE_CHECKING:
     from rrnorm_core.normalizer import Normalizer
@@ -93,9 +92,7 @@ def normalize_batch(
             texts, contexts=contexts, components=components, suspected=suspected
         )
     except Exception as error:
-        # The exception's own message may quote a text.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        cause = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+        cause = cause_of(error)
         is_about_text = isinstance(error, ValueError | LookupError | ArithmeticError)
     if not (is_about_text and _works(normalizer)):
         raise worker_error(cause)

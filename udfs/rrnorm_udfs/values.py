@@ -1,6 +1,8 @@
 """Texts, components and errors as they cross between Spark and Python."""
 
 import json
+import traceback
+from pathlib import Path
 
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.errors import RrnormError
@@ -17,6 +19,12 @@ def worker_refusal(error: RrnormError) -> RuntimeError:
 def worker_error(cause: str) -> RuntimeError:
     """An error whose cause, which must quote no text, the driver repeats to the user."""
     return RuntimeError(f"{WORKER_ERROR}{cause}")
+
+
+def cause_of(error: Exception) -> str:
+    """An exception's kind and place. Its own message may quote a text."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
 
 
 def text_of(value: object) -> str | None:

@@ -99,7 +99,9 @@ def _stage(bundle: WorkerBundle) -> VisitStage:
     return bundle.load().visit_stage
 
 
-_visits = lru_cache(maxsize=1)(Visits)
+@lru_cache(maxsize=1)
+def _visits(stage: VisitStage) -> Visits:
+    return Visits(stage)
 
 
 @lru_cache(maxsize=20_000)

@@ -10,6 +10,7 @@ from rrnorm_jobs.cli.run import run_job
 
 _NEXT = """
 These rows are in the Delta table {table}.
+Visit V15 has two rows and one combination code. V16 is a man, so its code waits for a coder.
 The edition `demo` is a few hundred common diagnoses. It is NOT FOR REPORTING.
 
 Next, with your own data:
@@ -54,11 +55,13 @@ def _show(rows: list[Any]) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    table = Table("row", "text", "code", "term", "assertion", "status", box=box.SIMPLE_HEAD)
+    names = ("row", "visit", "text", "code", "term", "assertion", "status")
+    table = Table(*names, box=box.SIMPLE_HEAD)
     for row in rows:
-        source = [f"{row.hospital_id} {row.diagnosis_id}", row.text]
-        cells = [*(source if row.result_index == 0 else ["", ""]), row.code, row.term]
-        table.add_row(*(Text(cell or "") for cell in [*cells, row.assertion, row.status]))
+        source = [f"{row.hospital_id} {row.diagnosis_id}", row.visit_id, row.text]
+        cells = [*(source if row.result_index == 0 else ["", "", ""]), row.code, row.term]
+        status = f"{row.status}: {row.reason}" if row.by_visit and row.reason else row.status
+        table.add_row(*(Text(cell or "") for cell in [*cells, row.assertion, status]))
     console = Console()
     console.width = console.width if console.is_terminal else 120
     console.print(table)

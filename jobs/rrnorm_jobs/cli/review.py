@@ -34,6 +34,16 @@ def export(config: Path, sheet: Path, **choices: Any) -> None:
     click.echo(rrnorm_jobs.export_sheet(config, sheet, **choices).summary())
 
 
+@review.command()
+@config_option
+@click.option("--scope", metavar="CONDITION", help="Only rows that meet a SQL condition.")
+@click.argument("file", type=PATH, metavar="FILE.xlsx")
+def worklist(config: Path, file: Path, scope: str | None) -> None:
+    """Write the rows flagged for their principal diagnosis, doctor's code or visit."""
+    count = rrnorm_jobs.export_worklist(config, file, scope=scope)
+    click.echo(f"Wrote {count:,} results of flagged rows to {file}.")
+
+
 @review.command("import")
 @config_option
 @_by_option

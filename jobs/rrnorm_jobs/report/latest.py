@@ -6,6 +6,7 @@ from rrnorm_core.pages.views import Page
 from rrnorm_jobs.access import discreet, opened
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.report.page import last_run, run_page
+from rrnorm_jobs.source.layout import read_diagnoses
 from rrnorm_jobs.stages.census import Counted
 
 
@@ -18,5 +19,5 @@ def latest_report(config: ConfigLike, spark: SparkSession | None = None) -> Page
     config = JobConfig.of(config)
     with opened(config, spark, "runs") as output:
         run = last_run(output)
-        published = output.read("diagnoses").where(run.scope or "true")
+        published = read_diagnoses(output).where(run.scope or "true")
         return Page(run_page(output, config, run, Counted.of_table(published, config.source.group)))

@@ -60,7 +60,7 @@ def _texts(output: Output, source: Source, config: JobConfig) -> DataFrame:
 
 def _coded(texts: DataFrame, ledger: Ledger, jobs: dict[str, JobConfig]) -> Iterator[Coded]:
     appliers = [
-        Applier(driver_normalizer(job).coder, job.suspected)
+        Applier(driver_normalizer(job).coder, job.rule_for_texts)
         for job in (jobs.values() if ledger.current else ())
     ]
     for row in texts.select("text", "rows", *jobs).toLocalIterator():

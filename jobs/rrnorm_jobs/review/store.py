@@ -44,7 +44,7 @@ def with_decisions(output: Output, config: JobConfig, codings: DataFrame) -> Dat
     current = read_ledger(output).current
     if not current:
         return codings.withColumn("decision", F.lit(None).cast("bigint"))
-    applier = Applier(driver_normalizer(config).coder, config.suspected)
+    applier = Applier(driver_normalizer(config).coder, config.rule_for_texts)
     rows = (
         {"text": text, "decided": [result.to_dict() for result in applier.results(decision)]}
         for text, decision in current.items()

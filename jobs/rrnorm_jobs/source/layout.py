@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import StringType, StructField
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.spark.frames import quoted
+from rrnorm_jobs.tables.output import Output
 from rrnorm_udfs.csv_records import ENCODING_ADVICE
 
 RESULT_FIELDS = {
@@ -27,14 +29,24 @@ RESULT_FIELDS = {
     "alternatives": "array<struct<term:string,code:string,confidence:double>>",
     "insurance_code": "string",
     "insurance_flag": "string",
+    "sure_code": "string",
+    "rule": "string",
+    "category": "string",
+    "chapter": "string",
 }
+"""A new one may go anywhere: `Output.add_columns` gives it to the tables of earlier releases."""
 RESULTS_TYPE = f"array<struct<{','.join(f'`{n}`:{t}' for n, t in RESULT_FIELDS.items())}>>"
+TEXT_COLUMN = "text_column"
+"""The last key where `source.text` lists several columns: the one that held the text."""
+VERDICTS = ("doctor_code_disagrees", "principal_flag", "by_visit")
 _OWN_COLUMNS = {
     "text": "string",
     "result_index": "int",
     **RESULT_FIELDS,
     "doctor_code": "string",
     "doctor_code_disagrees": "boolean",
+    "principal_flag": "string",
+    "by_visit": "boolean",
     "decomposed_by": "string",
     "bundle_id": "string",
     "run_id": "string",
@@ -61,13 +73,19 @@ class Layout:
             if name.lower() not in found:
                 raise RrnormError(_missing(config, role, name, source.columns))
         keys = [name.lower() for name in config.keys]
-        named = [name.lower() for name in (*config.carry, config.group) if name]
+        named = [name.lower() for name in (*config.carry, config.group, *config.visit) if name]
         carried = [name for name in dict.fromkeys(named) if name not in keys]
-        own = {
-            name: kind
-            for name, kind in _OWN_COLUMNS.items()
-            if config.doctor_code or not name.startswith("doctor_code")
+        optional = {
+            **dict.fromkeys(("doctor_code", "doctor_code_disagrees"), bool(config.doctor_code)),
+            "principal_flag": config.has_principal,
+            "by_visit": config.reads_visits,
         }
+        own = {name: kind for name, kind in _OWN_COLUMNS.items() if optional.get(name, True)}
+        if config.is_wide:
+            if TEXT_COLUMN in found:
+                raise RrnormError(f"The source has a column '{TEXT_COLUMN}', as the output must.")
+            found[TEXT_COLUMN] = StructField(TEXT_COLUMN, StringType())
+            keys.append(TEXT_COLUMN)
         if clashes := [name for name in keys + carried if name in own]:
             raise RrnormError(
                 f"The source column '{found[clashes[0]].name}' clashes with a column of the "
@@ -100,18 +118,32 @@ class Layout:
         """One of the job's frames as it is published."""
         return frame.toDF(*(self.names.get(name, name) for name in frame.columns))
 
+    @property
+    def schema(self) -> str:
+        """The columns of `diagnoses`, in SQL."""
+        return ", ".join(f"{quoted(self.names.get(n, n))} {kind}" for n, kind in self.types.items())
+
     def fits(self, table: DataFrame) -> bool:
-        """Whether a published table has these columns and no others."""
-        wanted = [(self.names.get(name, name), kind) for name, kind in self.types.items()]
-        return table.dtypes == wanted
+        """Whether a published table has these columns and no others, but for new result fields."""
+        kept = (n for n in self.types if n not in RESULT_FIELDS or n in table.columns)
+        return table.dtypes == [(self.names.get(name, name), self.types[name]) for name in kept]
+
+
+def read_diagnoses(output: Output) -> DataFrame:
+    """The table, with nulls for the result fields that the release which wrote it did not have."""
+    table = output.read("diagnoses")
+    lacking = {name: kind for name, kind in RESULT_FIELDS.items() if name not in table.columns}
+    return table.withColumns({name: F.lit(None).cast(kind) for name, kind in lacking.items()})
 
 
 def named_columns(config: SourceConfig) -> Iterator[tuple[str, str]]:
     """Each column that the configuration names, after the key that names it."""
-    for role in ("keys", "text", "context", "carry", "group", "suspected", "doctor_code"):
+    roles = ("keys", "text", "context", "carry", "group", "suspected", "doctor_code", "principal")
+    for role in roles:
         value = getattr(config, role) or []
-        for name in [value] if isinstance(value, str) else value:
+        for name in filter(None, [value] if isinstance(value, str) else value):
             yield role, name
+    yield from config.visit_names.named()
 
 
 def _missing(config: SourceConfig, role: str, name: str, columns: list[str]) -> str:

@@ -51,7 +51,7 @@ def _is_parquet(spark: SparkSession, config: SourceConfig) -> bool:
 def _is_needed(name: str, config: SourceConfig) -> bool:
     """A catalog, or `mergeSchema`, declares that older files may lack the other columns."""
     merges = any(k.lower() == "mergeschema" and v == "true" for k, v in config.options.items())
-    needed = [*config.keys, config.text]
+    needed = [*config.keys, *config.text]
     if not (merges or config.table):
         needed += [column for _, column in named_columns(config)]
         if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", config.where or ""):

@@ -5,18 +5,22 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from hashlib import sha256
+from operator import or_
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from rrnorm_core.errors import RrnormError
+from rrnorm_core.results import Suspected
 from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.failures import failures_told, without_data
 from rrnorm_jobs.source.csv_files import MALFORMED, WHOLE_FILES, open_csv
-from rrnorm_jobs.source.layout import Layout
+from rrnorm_jobs.source.layout import TEXT_COLUMN, Layout
 from rrnorm_jobs.source.parquet_files import check_columns
+from rrnorm_jobs.source.rows import is_among, row_columns, string, visit_key
 from rrnorm_jobs.source.scope import Scope
 from rrnorm_jobs.spark.frames import quoted, resolves
 from rrnorm_jobs.spark.session import settings_applied
@@ -32,6 +36,7 @@ _CREDENTIALS = re.compile(
     r"(?i)[?;&](?:user\w*|\w*(?:password|pwd|token|secret))=(?:\{(?:[^}]|\}\})*\}|[^;&]*)"
     r"|(?<=[:/])[^:/@]+[:/][^/\s]*@"
 )
+_CELL = "_rrnorm_cell"
 UNDECODABLE_TEXT, UNDECODABLE_KEY = "undecodable_text", "undecodable_key"
 
 
@@ -40,16 +45,20 @@ class Source:
     """The rows of the population, not yet read."""
 
     rows: DataFrame
-    """Keys, carried columns, text, context, suspected, doctor_code, a `fault` or null, and the
-    `malformed_line` of a CSV file or null."""
+    """Keys, carried columns, text, context, what the row says of its visit and its diagnosis, a
+    `fault` or null, and the `malformed_line` of a CSV file or null."""
     layout: Layout
     identity: str
     scope: Scope
     settings: Mapping[str, str]
     """What the session must have while it reads the rows."""
+    all_rows: DataFrame | None = None
+    """The rows of every scope, if this one may hold only part of a visit."""
 
 
-def open_source(spark: SparkSession, config: SourceConfig, scope: str | None) -> Source:
+def open_source(
+    spark: SparkSession, config: SourceConfig, scope: str | None, suspected: Suspected = "exclude"
+) -> Source:
     """Check the source's columns and conditions, and describe its rows."""
     table = _open(spark, config, scope)
     layout = Layout.of(config, table.drop(MALFORMED))
@@ -57,44 +66,70 @@ def open_source(spark: SparkSession, config: SourceConfig, scope: str | None) ->
         if not resolves(table, config.where):
             raise RrnormError("source.where is not a SQL condition on the source's columns.")
         table = table.where(config.where)
+    table = _one_text_to_a_row(table, config)
     within = Scope(scope, table, layout, config.format == "jdbc" or bool(config.table))
-    line = _string(MALFORMED if MALFORMED in table.columns else None)
+    settings = WHOLE_FILES if config.format == "csv" else {}
+    visit_columns = {name.lower() for name in config.visit or layout.names.values()} - {TEXT_COLUMN}
+    cuts_visits = (config.visit or config.is_wide) and not within.uses_only(visit_columns)
+    others = _rows(table, config, layout, suspected) if cuts_visits else None
+    rows = _rows(within.of_source(table), config, layout, suspected)
+    return Source(rows, layout, identity(config), within, settings, others)
+
+
+def visit_column(config: SourceConfig) -> Column:
+    """A row's visit, in the source or in `diagnoses`. A 病案首页 is one by itself."""
+    if config.is_wide and not config.visit:
+        return F.to_json(F.struct(*map(quoted, config.keys)))
+    return visit_key(config.visit)
+
+
+def _one_text_to_a_row(table: DataFrame, config: SourceConfig) -> DataFrame:
+    """Of several text columns, the first always makes a row, and the others if they are filled."""
+    codes = config.doctor_code or [None] * len(config.text)
+    cells = [
+        F.struct(F.lit(text).alias("name"), string(text).alias("text"), string(code).alias("code"))
+        for text, code in zip(config.text, codes, strict=True)
+    ]
+    if not config.is_wide:
+        return table.withColumn(_CELL, cells[0])
+    filled = F.filter(F.array(*cells), lambda cell, n: (n == 0) | cell["text"].rlike(r"(?U)\S"))
+    return table.withColumn(_CELL, F.explode(filled)).withColumn(TEXT_COLUMN, F.col(_CELL)["name"])
+
+
+def _rows(table: DataFrame, config: SourceConfig, layout: Layout, rule: Suspected) -> DataFrame:
+    line = string(MALFORMED if MALFORMED in table.columns else None)
     fault = F.when(line.isNotNull(), "malformed_row")
     for key in config.keys:
         fault = fault.when(F.col(quoted(key)).isNull(), "null_key")
-    text_keys = [layout.names[key] for key in layout.keys if layout.types[key] == "string"]
+    text_keys = [string(layout.names[key]) for key in layout.keys if layout.types[key] == "string"]
+    text, context = F.col(_CELL)["text"], string(config.context)
     fault = fault.when(_undecodable(text_keys), UNDECODABLE_KEY).when(
-        _undecodable([config.text, config.context, config.suspected]), UNDECODABLE_TEXT
+        _undecodable([text, context, string(config.suspected)]), UNDECODABLE_TEXT
     )
-    rows = within.of_source(table).select(
+    principal = F.lit(None).cast("boolean")
+    if config.is_wide:
+        principal = F.col(TEXT_COLUMN) == config.text[0]
+    elif config.principal:
+        principal = is_among(config.principal, config.principal_values)
+    about_visit = row_columns(config.visit_names, rule) | {"visit": visit_column(config)}
+    return table.select(
         *layout.inner_columns(),
-        _string(config.text).alias("text"),
-        _string(config.context).alias("context"),
-        _suspected(config).alias("suspected"),
-        _string(config.doctor_code).alias("doctor_code"),
+        text.alias("text"),
+        context.alias("context"),
+        F.lit(0).cast("bigint").alias("variant"),
+        is_among(config.suspected, config.suspected_values).alias("suspected"),
+        F.col(_CELL)["code"].alias("doctor_code"),
+        principal.alias("principal"),
+        *(column.alias(name) for name, column in about_visit.items()),
+        F.lit(False).alias("companion"),
         fault.alias("fault"),
         line.alias("malformed_line"),
     )
-    settings = WHOLE_FILES if config.format == "csv" else {}
-    return Source(rows, layout, identity(config), within, settings)
 
 
-def _undecodable(names: Iterable[str | None]) -> Column:
+def _undecodable(cells: Iterable[Column]) -> Column:
     """A regular expression sees invalid bytes as U+FFFD. Subtler damage shows in the coding."""
-    found = F.lit(False)
-    for name in filter(None, names):
-        found |= _string(name).rlike("\ufffd")
-    return found
-
-
-def _string(name: str | None) -> Column:
-    return (F.col(quoted(name)) if name else F.lit(None)).cast("string")
-
-
-def _suspected(config: SourceConfig) -> Column:
-    # A database's NUMBER arrives as 1.0000000000.
-    value = F.regexp_replace(F.lower(F.trim(_string(config.suspected))), r"\.0+$", "")
-    return F.coalesce(value.isin([word.lower() for word in config.suspected_values]), F.lit(False))
+    return reduce(or_, (cell.rlike("\ufffd") for cell in cells), F.lit(False))
 
 
 def identity(config: SourceConfig) -> str:
@@ -110,7 +145,7 @@ def identity(config: SourceConfig) -> str:
         {
             "place": " ".join(filter(None, [*place, " ".join((config.query or "").split())])),
             "keys": config.keys,
-            "text": config.text,
+            "text": config.text if config.is_wide else config.text[0],
         },
         ensure_ascii=False,
     )

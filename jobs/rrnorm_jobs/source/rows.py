@@ -50,7 +50,7 @@ def _stripped(name: str | None) -> Column:
 
 
 def _age(age: str | None, birth: str | None, admission: str | None) -> Column:
-    """The library's `age_cell`. Nearly every visit has dates of its own, so Spark subtracts them."""
+    """The library's `age_cell`. Few visits share their dates, so Spark subtracts them."""
     if not (birth and admission):
         return string(age)
     days = F.datediff(_date(admission), _date(birth))

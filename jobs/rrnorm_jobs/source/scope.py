@@ -54,6 +54,10 @@ class Scope:
         """Whether the bare condition picks the scope's rows from the output too."""
         return not self._loose
 
+    def uses_only(self, names: set[str]) -> bool:
+        """Whether the condition reads no other columns than these, given in lower case."""
+        return {name.lower() for name in self._columns} <= names
+
     def of_source(self, table: DataFrame) -> DataFrame:
         """The source's rows in the scope: at least those that `marked` takes to be in it."""
         if self.condition is None:
@@ -76,7 +80,8 @@ class Scope:
         # Whatever values the source gave for the scope are in it.
         inner = {name: inner for inner, name in self._layout.names.items()}
         values = {inner[name]: F.col(quoted(name)) for name in self._columns}
-        given = staged.select(*values).distinct().withColumn("_rrnorm_given", F.lit(True))
+        given = staged.where("NOT companion").select(*values).distinct()
+        given = given.withColumn("_rrnorm_given", F.lit(True))
         table = _replaced(published, declared).withColumn(IN_SCOPE, meets).withColumns(values)
         return (
             join_with_nulls(table, given, list(values), "left_outer")

@@ -39,3 +39,8 @@ def join_with_nulls(left: DataFrame, right: DataFrame, on: Sequence[str], how: s
 def count_if(condition: Column, weight: Column | None = None) -> Column:
     """The number, or total weight, of the rows that meet a condition; 0 for none."""
     return F.coalesce(F.sum(F.when(condition, 1 if weight is None else weight)), F.lit(0))
+
+
+def null_safe_hash(*values: Column) -> Column:
+    """xxhash64 alone skips nulls, so a value that moved to the next column would go unnoticed."""
+    return F.xxhash64(*values, *(value.isNull() for value in values))

@@ -6,15 +6,11 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.source.layout import RESULT_FIELDS
-from rrnorm_jobs.spark.frames import join_with_nulls, quoted
-from rrnorm_jobs.stages.changes import null_safe_hash, results_of
-from rrnorm_jobs.stages.codings import TEXT_KEY
+from rrnorm_jobs.spark.frames import join_with_nulls, null_safe_hash, quoted
+from rrnorm_jobs.stages.changes import results_of
+from rrnorm_jobs.stages.codings import CODING_KEY
 from rrnorm_jobs.tables.runs import Run
-
-_ALIKE = [*TEXT_KEY, "suspected"]
-"""Rows that agree in these have the same results."""
 
 
 def group_of(name: str | None) -> Column:
@@ -23,14 +19,15 @@ def group_of(name: str | None) -> Column:
 
 
 def take_census(rows: DataFrame, group: str | None) -> DataFrame:
-    """The number of `rows` that are alike in group, text, flag and `fault`."""
-    return rows.groupBy(group_of(group), *_ALIKE, "fault").agg(F.count("*").alias("rows"))
+    """The number of `rows` that are alike in group, coding, `companion` and `fault`."""
+    alike = rows.groupBy(group_of(group), *CODING_KEY, "companion", "fault")
+    return alike.agg(F.count("*").alias("rows"))
 
 
 def without(census: DataFrame, part: DataFrame) -> DataFrame:
     """A census less that of some of its rows."""
     both = census.unionByName(part.withColumn("rows", -F.col("rows")))
-    return _summed(both, "group", *_ALIKE).where(F.col("rows") > 0)
+    return _summed(both, "group", "companion", *CODING_KEY).where(F.col("rows") > 0)
 
 
 @dataclass(frozen=True)
@@ -43,16 +40,14 @@ class Counted:
     """For each group, the rows of each status."""
 
     @classmethod
-    def of_census(
-        cls, census: DataFrame, codings: DataFrame, config: JobConfig, run: Run
-    ) -> "Counted":
+    def of_census(cls, census: DataFrame, codings: DataFrame, run: Run) -> "Counted":
         """During a run, which then need not read the table back."""
 
         def results(rows: DataFrame) -> DataFrame:
-            return results_of(join_with_nulls(rows, codings, TEXT_KEY, "inner"), config, run)
+            return results_of(join_with_nulls(rows, codings, CODING_KEY, "inner"), run)
 
-        texts = _summed(census, *_ALIKE)
-        texts = texts.withColumn("fingerprint", null_safe_hash(*map(F.col, _ALIKE)))
+        texts = _summed(census, *CODING_KEY)
+        texts = texts.withColumn("fingerprint", null_safe_hash(*map(F.col, CODING_KEY)))
         return cls(results(texts), _statuses(results(census)))
 
     @classmethod

@@ -5,12 +5,9 @@ from math import ceil
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from rrnorm_jobs.config import JobConfig
-from rrnorm_jobs.source.layout import RESULT_FIELDS, Layout
-from rrnorm_jobs.spark.frames import join_with_nulls
-from rrnorm_jobs.stages.codings import TEXT_KEY
-from rrnorm_jobs.stages.doctor_codes import doctor_disagrees
-from rrnorm_jobs.stages.flags import mark_suspected
+from rrnorm_jobs.source.layout import RESULT_FIELDS, VERDICTS, Layout
+from rrnorm_jobs.spark.frames import join_with_nulls, null_safe_hash
+from rrnorm_jobs.stages.codings import CODING_KEY
 from rrnorm_jobs.tables.runs import Run
 
 _ROWS_PER_BUCKET = 8
@@ -18,23 +15,21 @@ _UNEVEN = 32
 """A key is serial if its range is within this factor of the number of rows."""
 
 
-def with_fingerprints(
-    rows: DataFrame, codings: DataFrame, layout: Layout, config: JobConfig
-) -> DataFrame:
+def with_fingerprints(rows: DataFrame, codings: DataFrame, layout: Layout) -> DataFrame:
     """Each row with its coding, and a hash of all that decides what is published for it."""
-    own = [F.to_json(n) if "map<" in layout.types[n] else F.col(n) for n in layout.names]
-    coding = null_safe_hash(*map(F.col, [*TEXT_KEY, "recipe", "decision", "decomposed_by"]))
+    verdicts = [name for name in VERDICTS if name in layout.types]
+    parts = [*CODING_KEY, "recipe", "decision", "decomposed_by", *verdicts]
     # Hashed once for each text, not for each of its rows.
-    codings = codings.withColumn(
-        "coding", F.xxhash64(coding, F.lit(config.source.doctor_code_level))
-    )
-    fingerprint = null_safe_hash(*own, *map(F.col, ["suspected", "doctor_code", "coding"]))
-    return join_with_nulls(rows, codings, TEXT_KEY, "inner").withColumn("fingerprint", fingerprint)
+    codings = codings.withColumn("coding", null_safe_hash(*map(F.col, parts)))
+    fingerprint = F.xxhash64(own_hash(layout), "coding")
+    coded = join_with_nulls(rows, codings, CODING_KEY, "inner")
+    return coded.withColumn("fingerprint", fingerprint)
 
 
-def null_safe_hash(*values: Column) -> Column:
-    """xxhash64 alone skips nulls, so a value that moved to the next column would go unnoticed."""
-    return F.xxhash64(*values, *(value.isNull() for value in values))
+def own_hash(layout: Layout) -> Column:
+    """A hash of what is published from a row's own columns, beside its text."""
+    own = [F.to_json(n) if "map<" in layout.types[n] else F.col(n) for n in layout.names]
+    return null_safe_hash(*own, F.col("suspected"), F.col("doctor_code"))
 
 
 def bucket(rows: DataFrame, layout: Layout, run: Run) -> Column:
@@ -85,21 +80,12 @@ def with_duplicate_faults(rows: DataFrame, layout: Layout) -> DataFrame:
     )
 
 
-def diagnoses_of(rows: DataFrame, layout: Layout, config: JobConfig, run: Run) -> DataFrame:
-    """The rows of `diagnoses` for source rows: one for each result."""
-    if config.source.doctor_code:
-        disagrees = doctor_disagrees(config.source.doctor_code_level)
-        rows = rows.withColumn("doctor_code_disagrees", disagrees)
-    return results_of(rows, config, run).select(*layout.types)
-
-
-def results_of(rows: DataFrame, config: JobConfig, run: Run) -> DataFrame:
-    """A row for each of the rows' `results`, with the row's `suspected` flag applied."""
-    results = rows.select("*", F.posexplode("results").alias("result_index", "result")).withColumns(
+def results_of(rows: DataFrame, run: Run) -> DataFrame:
+    """A row for each of the rows' `results`."""
+    return rows.select("*", F.posexplode("results").alias("result_index", "result")).withColumns(
         {name: F.col("result")[name] for name in RESULT_FIELDS}
         | {"bundle_id": F.lit(run.bundle_id), "run_id": F.lit(run.run_id)}
     )
-    return mark_suspected(results, config.suspected) if config.source.suspected else results
 
 
 def differences(wanted: DataFrame, published: DataFrame, layout: Layout) -> DataFrame:

@@ -20,6 +20,8 @@ from rrnorm_udfs.normalize import WorkerBundle, normalize_udf
 log = logging.getLogger(__name__)
 
 TEXT_KEY = ["text", "context"]
+CODING_KEY = [*TEXT_KEY, "variant"]
+"""Rows that agree in these have the same results. The text's own results are variant 0."""
 RESULTS_KEY = [*TEXT_KEY, "recipe"]
 _RESULTS_SCHEMA = f"text string, context string, recipe bigint, results {RESULTS_TYPE}"
 _TASKS_PER_COMMIT = 64
@@ -34,8 +36,9 @@ def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) ->
     coder's, and `decision` is their hash. Rows take both hashes into their fingerprint.
     `undecodable` is true for a text in a wrong encoding.
     """
-    settings = f"{release_digest()} {run.bundle_id} {config.suspected}"
+    settings = f"{release_digest()} {run.bundle_id} {config.rule_for_texts}"
     texts = texts.withColumn("recipe", F.xxhash64(F.lit(settings), "components"))
+    output.add_columns("results", _RESULTS_SCHEMA)
     known = output.read("results", _RESULTS_SCHEMA).select(*RESULTS_KEY)
     new = output.stage("new_texts", join_with_nulls(texts, known, RESULTS_KEY, "left_anti"))
     run.new_texts = new.count()
@@ -46,6 +49,7 @@ def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) ->
     modelled = (
         join_with_nulls(texts, results, RESULTS_KEY, "inner")
         .select(*RESULTS_KEY, "decomposed_by", "results")
+        .withColumn("variant", F.lit(0).cast("bigint"))
         .dropDuplicates(TEXT_KEY)
         .withColumn("undecodable", F.exists("results", lambda r: r["reason"] == UNDECODABLE))
     )
@@ -53,15 +57,24 @@ def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) ->
     [(run.distinct_texts, run.fallbacks, run.undecodable_texts)] = codings.agg(
         F.count("*"), count_if(F.col("decomposed_by") == "fallback"), count_if(F.col("undecodable"))
     ).collect()
-    # A few texts make up most rows, so a shuffle by text would be badly skewed.
-    return F.broadcast(codings) if run.distinct_texts <= _BROADCAST_TEXTS else codings
+    return broadcast_if_few(codings, run.distinct_texts)
+
+
+def broadcast_if_few(codings: DataFrame, count: int) -> DataFrame:
+    """A few texts make up most rows, so a shuffle by text would be badly skewed."""
+    return F.broadcast(codings) if count <= _BROADCAST_TEXTS else codings
+
+
+def worker_bundle(spark: SparkSession, config: JobConfig, bundle_id: str) -> WorkerBundle:
+    """The job's bundle, sent to the executors unless they can read it themselves."""
+    folder = config.bundle.expanduser().absolute()
+    location = ship(spark, folder, bundle_id) if config.ship_bundle else str(folder)
+    return WorkerBundle(location, bundle_id, config.device)
 
 
 def results_json(spark: SparkSession, config: JobConfig, bundle_id: str) -> Column:
     """The bundle's results for the columns `text`, `context` and `components`."""
-    folder = config.bundle.expanduser().absolute()
-    location = ship(spark, folder, bundle_id) if config.ship_bundle else str(folder)
-    normalize = normalize_udf(WorkerBundle(location, bundle_id, config.device), config.suspected)
+    normalize = normalize_udf(worker_bundle(spark, config, bundle_id), config.rule_for_texts)
     # As bytes, because Spark's strings may hold invalid UTF-8, which Arrow refuses.
     return normalize(F.col("text").cast("binary"), F.col("context").cast("binary"), "components")
 

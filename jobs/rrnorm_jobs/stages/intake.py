@@ -1,5 +1,6 @@
 """The source's rows as a run has read them: staged once, counted, and usable or faulty."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
@@ -23,10 +24,25 @@ class Intake:
     census: DataFrame
 
     @classmethod
-    def of(cls, source: Source, output: Output, run: Run) -> "Intake":
-        """Read the source, and note its counts in the run."""
+    def of(
+        cls, source: Source, output: Output, run: Run, visits_of: Callable[[DataFrame], DataFrame]
+    ) -> "Intake":
+        """Read the source, and note its counts in the run.
+
+        A scope takes in the other rows of its visits, as each one's `companion`. `visits_of` gives
+        the visits that the scope's rows were in when they were published.
+        """
         with settings_applied(output.spark, source.settings):
             rows = output.stage("source", source.rows)
+            if source.all_rows is not None:
+                visits = rows.select("visit").union(visits_of(rows))
+                companions = (
+                    source.all_rows.where(F.col("fault").isNull())
+                    .join(visits, "visit", "left_semi")
+                    .join(rows, source.layout.keys, "left_anti")
+                    .withColumn("companion", F.lit(True))
+                )
+                rows = rows.unionByName(output.stage("companions", companions))
         census = output.stage("census", take_census(rows, source.layout.group))
         return cls(rows, census)._counted(run)
 

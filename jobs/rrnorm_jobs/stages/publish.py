@@ -9,7 +9,8 @@ from pyspark.sql import functions as F
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.errors import ShrunkError
-from rrnorm_jobs.source.reading import UNDECODABLE_TEXT, Source
+from rrnorm_jobs.source.layout import read_diagnoses
+from rrnorm_jobs.source.reading import UNDECODABLE_TEXT, Source, visit_column
 from rrnorm_jobs.source.scope import IN_SCOPE
 from rrnorm_jobs.spark.frames import count_if, quoted, resolves
 from rrnorm_jobs.stages import changes
@@ -73,6 +74,20 @@ class Publisher:
         """The rows of `diagnoses` in the run's scope."""
         return self._marked("diagnoses", staged).where(IN_SCOPE)
 
+    def add_columns(self) -> None:
+        """Give an earlier release's table the result fields that it lacks."""
+        if self._merges:
+            self._output.add_columns("diagnoses", self._layout.schema)
+
+    def former_visits(self, staged: DataFrame) -> DataFrame:
+        """The visits of the published rows that are in the scope, or have just come into it."""
+        if not self._merges:
+            return staged.select("visit")
+        visit, layout = visit_column(self._config.source).alias("visit"), self._layout
+        table = self._marked("diagnoses", staged).select(*layout.inner_columns(), visit, IN_SCOPE)
+        arrived = table.join(staged, layout.keys, "left_semi")
+        return table.where(IN_SCOPE).select("visit").union(arrived.select("visit"))
+
     def _marked(self, table: str, staged: DataFrame) -> DataFrame:
         return self._source.scope.marked(self._output.read(table), staged)
 
@@ -97,7 +112,7 @@ class Publisher:
         """The published rows, if any, for whose keys the source has only undecodable texts."""
         if not (self._run.rows_rejected and self._output.has("diagnoses")):
             return None
-        layout, table = self._layout, self._output.read("diagnoses")
+        layout, table = self._layout, read_diagnoses(self._output)
         damaged = staged.where(F.col("fault") == UNDECODABLE_TEXT).select(*layout.keys)
         names = [layout.names[key] for key in layout.keys]
         wanted = {(name, layout.types[key]) for key, name in zip(layout.keys, names, strict=True)}
@@ -120,7 +135,7 @@ class Publisher:
         )
         if kept is not None:
             table = table.join(kept.select(*layout.inner_columns()), layout.keys, "left_anti")
-        fingerprinted = changes.with_fingerprints(rows, codings, layout, self._config)
+        fingerprinted = changes.with_fingerprints(rows, codings, layout)
         buckets = stage(
             "buckets", changes.changed_buckets(fingerprinted, table.where("in_scope"), bucket)
         )
@@ -140,7 +155,7 @@ class Publisher:
     def _plan_rows(self, rows: DataFrame, codings: DataFrame, old: DataFrame | None) -> Plan:
         layout, run, stage = self._layout, self._run, self._output.stage
         repeated = stage("repeated", changes.repeated_keys(rows, layout))
-        rows = changes.with_fingerprints(rows, codings, layout, self._config)
+        rows = changes.with_fingerprints(rows, codings, layout)
         duplicates = None
         if not repeated.isEmpty():
             judged = changes.with_duplicate_faults(
@@ -151,7 +166,7 @@ class Publisher:
                 judged.where(F.col("fault").isNull())
             )
             duplicates = judged.where(F.col("fault").isNotNull())
-        wanted = changes.diagnoses_of(rows, layout, self._config, run)
+        wanted = changes.results_of(rows, run).select(*layout.types)
         if old is None:
             return Plan(wanted, duplicates)
         differences = stage("differences", changes.differences(wanted, old, layout))
@@ -219,6 +234,7 @@ class Publisher:
         faulty = staged.where(F.col("fault").isNotNull())
         if plan.duplicates is not None:
             faulty = faulty.unionByName(plan.duplicates.select(*staged.columns))
+            faulty = faulty.where("NOT companion")
         reason, run_id = F.col("fault").alias("reason"), F.lit(run.run_id).alias("run_id")
         # Replacing turns invalid bytes, which other readers of Delta refuse, into U+FFFD too.
         faulty = faulty.withColumn("text", F.regexp_replace("text", "\ufffd", "\ufffd"))

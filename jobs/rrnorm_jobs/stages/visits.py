@@ -56,7 +56,7 @@ class VisitCoder:
     def with_visits(self, rows: DataFrame, codings: DataFrame) -> Settled:
         """Apply the visit rules too. A row with a `fault` is in no visit."""
         readings, patients = self._readings(rows, codings, with_marks=True), self._patients(rows)
-        marks = readings.select("reading", "own", "gives", "takes")
+        marks = self.keep("marks", readings.select("reading", "own", "gives", "takes"))
         marked = (
             _with_hashes(rows)
             .join(marks, "reading", "left_outer")
@@ -68,15 +68,17 @@ class VisitCoder:
         groups = self.keep("groups", _groups(placed))
         outcomes = self._outcomes(groups, readings)
         changes = groups.join(outcomes, "combination").select("group", "reading", "changed")
-        settled = placed.join(changes, ["group", "reading"], "left_outer").withColumns(
+        settled = placed.join(
+            self.keep("changes", changes), ["group", "reading"], "left_outer"
+        ).withColumns(
             {
                 "variant": F.coalesce("changed", "own", F.lit(_MODEL)),
                 "principal": F.when(~F.col("headless"), F.col("principal")),
             }
         )
-        tallies = patients.agg(count_if(F.lit(True), F.col("rows") * F.col("unreadable"))).crossJoin(
-            visits.agg(count_if(F.col("size") > VISIT_LIMIT, F.col("size")))
-        )
+        tallies = patients.agg(
+            count_if(F.lit(True), F.col("rows") * F.col("unreadable"))
+        ).crossJoin(visits.agg(count_if(F.col("size") > VISIT_LIMIT, F.col("size"))))
         return Settled(
             settled.select(*_with_variant(rows)),
             _codings(codings, readings, outcomes),

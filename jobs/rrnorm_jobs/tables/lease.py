@@ -97,6 +97,7 @@ class Lease:
         self._extend()
         try:
             if self._output.has("runs"):
+                self._output.add_columns("runs", RUNS_SCHEMA)
                 claim = "ON t.run_number >= s.run_number WHEN NOT MATCHED THEN INSERT *"
                 self._output.merge("runs", self._row(), claim)
             else:

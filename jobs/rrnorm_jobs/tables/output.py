@@ -2,12 +2,12 @@
 
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameWriterV2, SparkSession
-from pyspark.sql.types import StructField, StructType
+from pyspark.sql.types import ArrayType, StructField, StructType
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import OutputConfig
@@ -102,6 +102,13 @@ class Output:
             return literal_rows(self.spark, [], schema)
         return self.spark.table(self.name(table))
 
+    def add_columns(self, table: str, schema: str) -> None:
+        """Give an earlier release's table the columns and nested fields that it lacks, as nulls."""
+        if self.has(table):
+            wanted = literal_rows(self.spark, [], schema).schema
+            if added := ", ".join(_additions(self.read(table).schema, wanted, "")):
+                self.spark.sql(f"ALTER TABLE {self.name(table)} ADD COLUMNS ({added})")
+
     def append(self, table: str, rows: DataFrame) -> None:
         """Add rows in one commit."""
         if self.has(table):
@@ -181,6 +188,19 @@ class Output:
         listing = f"SHOW TABLES IN {self.config.schema_name} LIKE '{_STAGING}_{own}*'"
         for row in self.spark.sql(listing).collect():
             self.spark.sql(f"DROP TABLE IF EXISTS {self.name(row.tableName)}")
+
+
+def _additions(present: StructType, wanted: StructType, path: str) -> Iterator[str]:
+    """The fields to add, in SQL, each in the place that it has in a new table."""
+    place = "FIRST"
+    for field in wanted:
+        name, kind = path + quoted(field.name), field.dataType
+        if field.name not in present.names:
+            yield f"{name} {kind.simpleString()} {place}"
+        elif isinstance(kind, ArrayType) and isinstance(kind.elementType, StructType):
+            inner = present[field.name].dataType.elementType  # type: ignore[attr-defined]
+            yield from _additions(inner, kind.elementType, f"{name}.element.")
+        place = f"AFTER {quoted(field.name)}"
 
 
 def _escaped(sql: str) -> str:

@@ -19,7 +19,8 @@ RUNS_SCHEMA = """
     results_written bigint, results_deleted bigint, status_counts map<string, bigint>,
     distinct_texts bigint, new_texts bigint,
     llm_texts bigint, llm_calls bigint, llm_tokens bigint,
-    fallbacks bigint, fallback_reasons map<string, bigint>, stage_seconds map<string, double>
+    fallbacks bigint, fallback_reasons map<string, bigint>, stage_seconds map<string, double>,
+    unreadable_values bigint, rows_over_limit bigint
 """
 
 
@@ -64,6 +65,10 @@ class Run:
     stage_seconds: dict[str, float] = field(default_factory=dict)
     undecodable_texts: int = 0
     """Distinct texts that proved to be in a wrong encoding. The table does not keep this."""
+    unreadable_values: int = 0
+    """Sexes and ages that could not be read, and count as unknown."""
+    rows_over_limit: int = 0
+    """Rows coded each by itself, because too many share their visit number."""
     report: str | None = None
     """The path of its HTML report. The table does not keep this."""
 
@@ -91,6 +96,11 @@ class Run:
             lines.append(
                 f"LLM: {self.llm_calls:,} calls, {self.llm_tokens:,} tokens, "
                 f"{self.fallbacks:,} fallbacks to the local recogniser{reasons}."
+            )
+        if self.unreadable_values or self.rows_over_limit:
+            lines.append(
+                f"Visits: {self.unreadable_values:,} unreadable sexes and ages, "
+                f"{self.rows_over_limit:,} rows in visits over the limit."
             )
         if self.report:
             lines.append(f"Report: {self.report}")

@@ -15,14 +15,15 @@ MAY_CHANGE = "visit_may_change"
 """The visit may call for another code, or for the one that is now proposed."""
 NO_TERM = "visit_no_term"
 """The visit calls for another code, and the edition has no sure term for it."""
+VISIT_REASONS = (SEX_CONFLICT, AGE_CONFLICT, MAY_CHANGE, NO_TERM)
 
 
 class Editor:
     """Changes results. None that was in doubt comes out accepted."""
 
-    def __init__(self, coder: Coder, kinds: CodeKinds) -> None:
+    def __init__(self, coder: Coder) -> None:
         self._coder = coder
-        self._kinds = kinds
+        self._kinds = coder.kinds
 
     def as_flagged(self, result: Result, flagged: bool, suspected: Suspected) -> Result:
         """A result under its row's own rule for suspected diagnoses.

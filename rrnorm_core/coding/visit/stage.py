@@ -8,7 +8,6 @@ from operator import or_
 from typing import NamedTuple
 
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.coding.status import CodeKinds
 from rrnorm_core.coding.visit import circumstances
 from rrnorm_core.coding.visit.circumstances import Recoder, Sign
 from rrnorm_core.coding.visit.combinations import Combiner
@@ -53,7 +52,7 @@ class VisitStage:
     def __init__(self, coder: Coder, knowledge: Knowledge) -> None:
         self.rules = Rules(knowledge)
         self._coder = coder
-        self._editor = Editor(coder, CodeKinds(knowledge))
+        self._editor = Editor(coder)
 
     def settle_text(self, text: str, results: list[Result]) -> list[Result]:
         """The results of a text as a visit of one row."""

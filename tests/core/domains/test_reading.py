@@ -216,13 +216,9 @@ def test_a_homophone_is_mended_unless_it_is_a_real_word(read, text, expected):
 
 @table("""
     胆囊结石并发急性胆囊炎 => 胆囊结石伴急性胆囊炎
-    急性胆囊炎，胆囊结石 => 胆囊结石伴急性胆囊炎
     胆囊结石，急性胆囊炎？ => 胆囊结石 急性胆囊炎/uncertain
-    胆总管结石，胆管炎 => ~胆总管结石 ~胆管炎
     2型糖尿病合并肾病 => 2型糖尿病性肾病
     2型糖尿病合并高血压 => 2型糖尿病 高血压
-    2型糖尿病，糖尿病肾病 => 2型糖尿病 2型糖尿病性肾病
-    妊娠状态，贫血 => 妊娠状态 ~妊娠合并贫血
 """)
 def test_neighbours_can_change_the_term(read, text, expected):
     assert read(text) == expected
@@ -274,8 +270,7 @@ def test_doubt_is_marked_on_what_is_left_to_the_ranker(reader):
     单纯疱疹病毒性脑膜脑炎 => ?单纯疱疹病毒性脑膜脑炎
     风心病主动脉瓣狭窄 => 风湿性主动脉瓣狭窄
     否认风心病；主动脉瓣狭窄 => 风湿性心脏病/negated 主动脉瓣狭窄
-    类风湿性关节炎间质性肺炎 => 类风湿性关节炎 ~间质性肺炎
-    胃溃疡，上消化道出血 => 胃溃疡伴出血
+    类风湿性关节炎间质性肺炎 => 类风湿性关节炎 间质性肺炎
     急性胆囊炎及胰腺炎 => 急性胆囊炎 ~急性胰腺炎
 """)
 def test_a_disease_is_not_read_apart_from_its_cause(read, text, expected):

@@ -1,7 +1,7 @@
-from pyspark.sql import functions as F
+import pytest
 
-from rrnorm_jobs.spark.frames import literal_rows
-from rrnorm_jobs.stages.doctor_codes import doctor_disagrees
+from rrnorm_core import Result
+from rrnorm_core.coding.doctor_codes import doctor_disagrees
 
 LEVELS = ("category", "subcategory", "code")
 SAME, OTHER, NO_CODE = (False,) * 3, (True,) * 3, (None,) * 3
@@ -35,12 +35,27 @@ CASES = [
 ]
 
 
-def test_codes_are_compared_within_their_own_system(spark):
-    rows = [
-        {"doctor_code": cell, "results": [{"code": code, "status": "accepted"}]}
-        for cell, code, _ in CASES
-    ]
-    schema = "doctor_code string, results array<struct<code:string,status:string>>"
-    verdicts = F.array(*map(doctor_disagrees, LEVELS))
-    found = literal_rows(spark, rows, schema).select(verdicts).collect()
-    assert [(*case[:2], tuple(row[0])) for case, row in zip(CASES, found, strict=True)] == CASES
+def result(code, status="accepted", sure_code=None):
+    return Result(code=code, edition="test", status=status, sure_code=sure_code)
+
+
+@pytest.mark.parametrize(("cell", "code", "verdicts"), CASES)
+def test_codes_are_compared_within_their_own_system(cell, code, verdicts):
+    assert tuple(doctor_disagrees(cell, [result(code)], level) for level in LEVELS) == verdicts
+
+
+@pytest.mark.parametrize(
+    ("results", "verdict"),
+    [
+        ([result("C50.9", "review")], None),
+        ([result("C34.1", "review")], False),
+        ([result("C50.9", "review", "C50")], True),
+        ([result("C34.9", "review", "C34")], None),
+        ([result("I10"), result(None, "no_match")], None),
+        ([result("I10"), result("C50.9", "review")], None),
+        ([result("I10"), result("C34.1", "excluded")], True),
+        ([result("C50.9", "excluded")], None),
+    ],
+)
+def test_a_doctor_is_contradicted_only_by_what_is_sure(results, verdict):
+    assert doctor_disagrees("C34.100", results) is verdict
