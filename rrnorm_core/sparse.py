@@ -18,6 +18,14 @@ def tf_idf(rows: csr_matrix, weights: np.ndarray, lengths: np.ndarray) -> csr_ma
     return revalued(rows, weights[rows.indices] / lengths[row_of(rows)])
 
 
+def power(values: np.ndarray, exponent: float) -> np.ndarray:
+    """`values ** exponent` in single precision, the same with every numpy and on every CPU.
+
+    numpy's own differs among them in the last bit, which decides between equally good terms.
+    """
+    return np.power(values, exponent, dtype=np.float64).astype(np.float32)
+
+
 def spread(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For groups of these sizes laid end to end: each item's group, and its place in the group."""
     group = np.repeat(np.arange(len(sizes)), sizes)

@@ -13,7 +13,9 @@ def write_backbone(folder, texts):
     plain = string.ascii_lowercase + string.digits
     characters = sorted(set("".join(texts).lower() + plain + ",;") - set(string.whitespace))
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *(f"##{c}" for c in plain)]
-    BertTokenizer(vocab={word: n for n, word in enumerate(words)}).save_pretrained(folder)
+    folder.mkdir(exist_ok=True)
+    (folder / "vocab.txt").write_text("\n".join(words), encoding="utf-8")
+    BertTokenizer.from_pretrained(folder).save_pretrained(folder)
     torch.manual_seed(0)
     config = BertConfig(
         vocab_size=len(words),

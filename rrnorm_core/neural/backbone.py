@@ -6,6 +6,7 @@ attention needs to know where a sequence ends, and it takes the sequences of eac
 
 import json
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +17,8 @@ import torch
 from safetensors.torch import load_file, save
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import AttentionInterface, AutoConfig, AutoModel, AutoTokenizer
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 from rrnorm_core.errors import RrnormError
@@ -25,6 +27,8 @@ from rrnorm_core.sparse import spread
 LONGEST = 128
 BLOCK = 64
 """A batch is filled to a multiple of this: the CPU compiles a kernel for each new shape."""
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""All but cuDNN's, which torch prefers on newer cards, and which plans anew for each shape."""
 
 
 @dataclass(frozen=True)
@@ -43,27 +47,25 @@ def attend(query: Tensor, key: Tensor, value: Tensor, lengths: Sequence[int]) ->
     runs = [(len(list(same)), length) for length, same in groupby(lengths)]
     sizes = [count * length for count, length in runs]
     parts = zip(runs, query.split(sizes), key.split(sizes), value.split(sizes), strict=True)
-    return torch.cat(
-        [
+    with sdpa_kernel(_KERNELS) if query.is_cuda else nullcontext():
+        attended = [
             nn.functional.scaled_dot_product_attention(
                 *(part.unflatten(0, shape).transpose(1, 2) for part in three)
             )
-            .transpose(1, 2)
-            .flatten(0, 1)
             for shape, *three in parts
         ]
+    return torch.cat([part.transpose(1, 2).flatten(0, 1) for part in attended])
+
+
+def _through(layer: nn.Module, states: Tensor, lengths: Sequence[int]) -> Tensor:
+    """One layer of BERT. Its parts have kept their names in every release of transformers."""
+    own = layer.attention.self
+    query, key, value = (
+        project(states).unflatten(1, (own.num_attention_heads, -1))
+        for project in (own.query, own.key, own.value)
     )
-
-
-def _attention(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *_: Any, **options: Any
-) -> tuple[Tensor, None]:
-    query, key, value = (part.squeeze(0).transpose(0, 1) for part in (query, key, value))
-    return attend(query, key, value, options["lengths"]).unsqueeze(0), None
-
-
-AttentionInterface.register("end_to_end", _attention)
-_OPTIONS = {"attn_implementation": "end_to_end", "add_pooling_layer": False}
+    states = layer.attention.output(attend(query, key, value, lengths).flatten(1), states)
+    return layer.output(layer.intermediate(states), states)
 
 
 class Backbone(nn.Module):
@@ -91,9 +93,9 @@ class Backbone(nn.Module):
             # Drawing dropout masks costs a CPU as much as the matrix products do.
             config.hidden_dropout_prob = 0.0
             model = AutoModel.from_pretrained(
-                name, config=config, dtype=torch.float32, use_safetensors=True, **_OPTIONS
+                name, config=config, use_safetensors=True, add_pooling_layer=False
             )
-            backbone = cls(model, AutoTokenizer.from_pretrained(name).backend_tokenizer)
+            backbone = cls(model.float(), AutoTokenizer.from_pretrained(name).backend_tokenizer)
             backbone(backbone.embed(np.zeros(2, np.int64)), [2])
         except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
             raise RrnormError(
@@ -130,13 +132,14 @@ class Backbone(nn.Module):
         places = self.tensor(positions + self._first_position).unsqueeze(0)
         half = self.precision != torch.float32
         with torch.autocast(inputs.device.type, self.precision, enabled=half):
-            states = self.model(
+            states = self.model.embeddings(
                 inputs_embeds=nn.functional.pad(inputs, (0, 0, 0, spare)).unsqueeze(0),
                 position_ids=places,
                 token_type_ids=torch.zeros_like(places),
-                lengths=lengths,
-            ).last_hidden_state
-        return states.squeeze(0)[: len(inputs)].float()
+            ).squeeze(0)
+            for layer in self.model.encoder.layer:
+                states = _through(layer, states, lengths)
+        return states[: len(inputs)].float()
 
 
 class BackboneModel(nn.Module):
@@ -160,7 +163,7 @@ class BackboneModel(nn.Module):
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Read what `save` wrote."""
-        bert = AutoModel.from_config(AutoConfig.from_pretrained(folder), **_OPTIONS)
+        bert = AutoModel.from_config(AutoConfig.from_pretrained(folder), add_pooling_layer=False)
         backbone = Backbone(bert.float(), Tokenizer.from_file(str(folder / "tokenizer.json")))
         model = cls(backbone, **json.loads((folder / cls.shape_file).read_bytes()))
         model.load_state_dict(load_file(folder / "weights.safetensors"))

@@ -1,5 +1,6 @@
 """Where the models run, and in what precision."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +21,24 @@ _MOST_WORKERS, _FEWEST_ITEMS = 4, 32
 def _use(threads: int) -> None:
     torch.set_num_threads(threads)
     faiss.omp_set_num_threads(threads)
+
+
+def _check_kernels(name: str) -> None:
+    """Refuse a card that this build of torch was not compiled for."""
+    major, minor = torch.cuda.get_device_capability(name)
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    # A binary runs on later cards of its own generation; PTX (`compute`), on all later ones.
+    usable = (
+        (int(generation), int(step)) <= (major, minor)
+        and (kind == "compute" or int(generation) == major)
+        for kind, generation, step in built
+    )
+    if built and not any(usable):
+        raise RrnormError(
+            f"torch {torch.__version__} has no kernels for {torch.cuda.get_device_name(name)} "
+            f"(compute capability {major}.{minor}). Install a build of torch that has them, or "
+            "name the device 'cpu'."
+        )
 
 
 @dataclass
@@ -43,11 +62,21 @@ class Runtime:
         if ("cuda:0" if name == "cuda" else name) not in gpus:
             known = ", ".join(["cpu", *gpus])
             raise RrnormError(f"There is no device '{name}' here. Choose from: {known}.")
+        _check_kernels(name)
         return cls(torch.device(name), torch.float16, GPU_TOKENS)
 
     def place(self, model: torch.nn.Module) -> None:
         """Move a model here. Only its backbone computes in half precision."""
-        model.to(self.device).backbone.precision = self.dtype
+        try:
+            model.to(self.device).backbone.precision = self.dtype
+        except torch.cuda.OutOfMemoryError:
+            raise self._full("the model") from None
+
+    def _full(self, load: str) -> RrnormError:
+        return RrnormError(
+            f"{self.device} has too little free memory for {load}. Let fewer processes share it "
+            "(on Spark, raise spark.task.resource.gpu.amount), or use the CPU."
+        )
 
     def serve(self, model: torch.nn.Module) -> None:
         """The same for inference only, with the backbone's matrices converted once."""
@@ -89,9 +118,7 @@ class Runtime:
                     outputs.update(zip(batch, run([items[n] for n in batch]), strict=True))
             except torch.cuda.OutOfMemoryError:
                 if len(batch) == 1:
-                    raise RrnormError(
-                        f"{self.device} has too little free memory for one text. Use the CPU."
-                    ) from None
+                    raise self._full("one text") from None
                 self.tokens = sum(sizes[n] for n in batch) // 2
         return [outputs[n] for n in range(len(items))]
 

@@ -14,7 +14,7 @@ from rrnorm_core.rank.pairs import Pairs, single
 from rrnorm_core.retrieve import positions
 from rrnorm_core.retrieve.memory import SHARPNESS, EditCosts, Memory
 from rrnorm_core.retrieve.terms import TermIndex
-from rrnorm_core.sparse import group_max, row_of, values_at
+from rrnorm_core.sparse import group_max, power, row_of, values_at
 from rrnorm_core.text.ngrams import COLUMNS
 from rrnorm_core.text.spans import Positions
 
@@ -150,7 +150,7 @@ class _Shared:
             yield f"unigrams_not_in_{where}", np.log1p(self._sum(self._single & ~has))
             yield f"rarest_not_in_{where}", np.sqrt(self._max(characters * ~has))
         yield "rarest_shared", np.sqrt(self._max(characters * self._in_query))
-        yield "shared_weight", np.log1p(self._sum(weight * self._in_query))
+        yield "shared_weight", np.log1p(self._sum(weight * self._in_query), dtype=np.float64)
         yield "share_of_query", self._sum(weight * self._in_query) / pairs.queries.mass[pairs.query]
 
         left = self._leftover
@@ -167,7 +167,7 @@ class _Shared:
         row = self._row[absent]
         supplied = pairs.remembered.characters
         earned = values_at(supplied, pairs.mention[row], pairs.grams.indices[absent])
-        earned = np.minimum(earned ** (1 / SHARPNESS), 1)
+        earned = np.minimum(power(earned, 1 / SHARPNESS), 1)
         unearned = weight[absent] * (1 - earned)
         yield "unexpected_share", np.bincount(row, unearned, len(pairs)) / self._sum(characters)
         yield "rarest_unexpected", np.sqrt(group_max(row, unearned, len(pairs)))
@@ -182,7 +182,7 @@ class _Shared:
             ("unigram", self._single, alone),
             ("ngram", ~self._single, ~alone),
         ):
-            yield f"{size}_insertion_sum", np.log1p(self._sum(added * own))
+            yield f"{size}_insertion_sum", np.log1p(self._sum(added * own), dtype=np.float64)
             yield f"{size}_insertion_max", self._max(added * own)
             yield f"{size}_deletion_sum", np.log1p(np.bincount(row, dropped * other, len(pairs)))
             yield f"{size}_deletion_max", group_max(row, dropped * other, len(pairs))
@@ -247,14 +247,18 @@ def _remembered(pairs: Pairs, index: TermIndex, memory: Memory) -> Named:
     category = index.category[pairs.term]
     yield "term_labels", np.log1p(memory.term_counts[pairs.term])
     yield "category_labels", np.log1p(memory.category_counts[category]) * (category > 0)
-    yield "term_association", values_at(found.terms, pairs.mention, pairs.term) ** (1 / SHARPNESS)
-    association = values_at(found.categories, pairs.mention, category) ** (1 / SHARPNESS)
+    yield (
+        "term_association",
+        power(values_at(found.terms, pairs.mention, pairs.term), 1 / SHARPNESS),
+    )
+    association = power(values_at(found.categories, pairs.mention, category), 1 / SHARPNESS)
     yield "category_association", association * (category > 0)
 
     near = found.neighbours
     query, cosine = row_of(near), near.data
     nearest = group_max(query, cosine, len(queries.texts))
-    votes = cosine**6 / np.bincount(query, cosine**6 + 1e-3, len(queries.texts))[query]
+    sharp = power(cosine, 6)
+    votes = sharp / np.bincount(query, sharp + 1e-3, len(queries.texts))[query]
     labels = memory.example_terms[near.indices]
     link = row_of(labels)
     known, rows = pairs.locate(queries.mention[query[link]], labels.indices)

@@ -12,7 +12,7 @@ from rrnorm_core.retrieve.context import ContextTerms
 from rrnorm_core.retrieve.memory import Memory, MemoryScores
 from rrnorm_core.retrieve.queries import Queries
 from rrnorm_core.retrieve.terms import TermIndex
-from rrnorm_core.sparse import ranks, row_of
+from rrnorm_core.sparse import power, ranks, row_of
 from rrnorm_core.text.ngrams import COLUMNS, UNIGRAMS
 
 _REMEMBERED_FORMS = 4
@@ -68,10 +68,10 @@ class QueryGrams:
         shape = (len(mention), len(self.holders))
         weights = csr_matrix((index.weight[grams.indices], entry, grams.indptr), shape)
         scale = np.zeros((len(queries.mentions), self.holders.shape[1]), np.float32)
-        scale[queries.mention, queries.slot] = queries.mass**-0.5
+        scale[queries.mention, queries.slot] = power(queries.mass, -0.5)
         shared = weights @ self.holders
         shared *= scale[mention]
-        shared *= ((grams @ index.weight) ** -0.5)[:, None]
+        shared *= power(grams @ index.weight, -0.5)[:, None]
         return shared
 
 

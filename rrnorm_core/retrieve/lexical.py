@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 from sparse_dot_topn import sp_matmul_topn
 
 from rrnorm_core.io.arrays import Stored
-from rrnorm_core.sparse import idf, strongest, tf_idf
+from rrnorm_core.sparse import idf, power, strongest, tf_idf
 from rrnorm_core.text.ngrams import UNIGRAMS
 
 # An n-gram such as 性 is in thousands of names and tells little, so it lists only the shortest.
@@ -32,9 +32,9 @@ class LexicalIndex(Stored):
     postings: csr_matrix
 
     @classmethod
-    def build(cls, grams: csr_matrix, weight: np.ndarray, power: float = 0.5) -> "LexicalIndex":
-        """Index texts. A `power` of 0.5 ranks by cosine; 1, by how much of a text a query has."""
-        scaled = tf_idf(grams, weight, (grams @ weight) ** power)
+    def build(cls, grams: csr_matrix, weight: np.ndarray, exponent: float = 0.5) -> "LexicalIndex":
+        """Index texts. An `exponent` of 0.5 ranks by cosine; 1, by the share that a query has."""
+        scaled = tf_idf(grams, weight, power(grams @ weight, exponent))
         return cls(strongest(scaled.T.tocsr(), POSTINGS))
 
     def search(self, queries: csr_matrix, depth: int, threads: int = 1) -> csr_matrix:

@@ -11,7 +11,7 @@ from rrnorm_core.io.arrays import Stored, StoredAs
 from rrnorm_core.retrieve.lexical import LexicalIndex, top_products
 from rrnorm_core.retrieve.queries import Queries
 from rrnorm_core.retrieve.terms import TermIndex
-from rrnorm_core.sparse import members, revalued, row_of, strongest
+from rrnorm_core.sparse import members, power, revalued, row_of, strongest
 from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.text.ngrams import COLUMNS
 
@@ -129,7 +129,7 @@ class Memory(Stored):
     def recall(self, queries: Queries, found: MemoryScores) -> np.ndarray:
         """Mentions (first row) and the terms that the labels suggest for them (second row)."""
         near = found.neighbours
-        votes = top_products(revalued(near, near.data**4), self.example_terms, 4)
+        votes = top_products(revalued(near, power(near.data, 4)), self.example_terms, 4)
         mention = np.concatenate([queries.mention[row_of(votes)], row_of(found.terms)])
         return np.stack([mention, np.concatenate([votes.indices, found.terms.indices])])
 

@@ -10,7 +10,7 @@ from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.decompose.query import SOURCES
 from rrnorm_core.domains.protocol import Domain
 from rrnorm_core.retrieve import positions
-from rrnorm_core.sparse import indicator, revalued, row_of, spread
+from rrnorm_core.sparse import indicator, power, revalued, row_of, spread
 from rrnorm_core.text.ngrams import COLUMNS, Grams
 
 
@@ -59,4 +59,4 @@ class Queries:
 
     def unit_rows(self) -> csr_matrix:
         """The n-gram rows, scaled so that a search gives cosines."""
-        return revalued(self.grams, self.mass[row_of(self.grams)] ** -0.5)
+        return revalued(self.grams, power(self.mass, -0.5)[row_of(self.grams)])

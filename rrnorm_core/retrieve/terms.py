@@ -105,7 +105,7 @@ class TermIndex(Stored):
             morphology=morphology,
             coded=coded,
             nearest=LexicalIndex.build(grams, weight),
-            contained=LexicalIndex.build(grams, weight, power=0.85),
+            contained=LexicalIndex.build(grams, weight, exponent=0.85),
             domain=domain,
         )
 

@@ -14,7 +14,7 @@ from rrnorm_core.decompose.query import Query
 from rrnorm_core.domains.zh.domain import ChineseDiagnoses
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.neural.backbone import Backbone
+from rrnorm_core.neural.backbone import Backbone, attend
 from rrnorm_core.neural.blend import Blend, cross_fit
 from rrnorm_core.neural.encoder import FINE, Encoder, windows
 from rrnorm_core.neural.listing import BRANCHES, Lister, TermInfo, kind_letters
@@ -223,6 +223,47 @@ def test_no_room_for_one_text_is_an_error_and_not_a_loop():
 def test_a_missing_device_is_named(device):
     with pytest.raises(RrnormError, match=f"no device '{device}'.*cpu"):
         Runtime.choose(device)
+
+
+@pytest.mark.parametrize(
+    ("card", "built", "usable"),
+    [
+        ((7, 0), "sm_75 sm_80 sm_90 compute_90", False),
+        ((6, 1), "sm_50 sm_60 sm_70", True),
+        ((8, 9), "sm_75 sm_86 sm_90a", True),
+        ((8, 0), "sm_75 sm_86", False),
+        ((12, 0), "sm_80 sm_90", False),
+        ((12, 0), "sm_90 compute_90", True),
+        ((10, 3), "sm_100 sm_120", True),
+        ((9, 4), "gfx90a gfx942", True),
+    ],
+)
+def test_a_card_needs_kernels_in_this_build_of_torch(card, built, usable, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: card)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Tesla")
+    monkeypatch.setattr(torch.cuda, "get_arch_list", built.split)
+    if usable:
+        assert Runtime.choose("cuda:0").dtype == torch.float16
+    else:
+        with pytest.raises(RrnormError, match=r"no kernels for Tesla.*'cpu'"):
+            Runtime.choose("cuda:0")
+
+
+def test_attention_on_a_gpu_leaves_cudnn_out(monkeypatch):
+    class OnGpu(torch.Tensor):
+        is_cuda = True
+
+    allowed = []
+
+    def attention(query, key, value):
+        backends = torch.backends.cuda
+        allowed.append((backends.cudnn_sdp_enabled(), backends.flash_sdp_enabled()))
+        return value
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", attention)
+    attend(*[torch.ones(5, 2, 4).as_subclass(OnGpu)] * 3, [2, 3])
+    assert allowed == [(False, True)] * 2
 
 
 def test_the_blend_trusts_a_measure_that_helps_and_ignores_noise():
