@@ -1,12 +1,11 @@
 """Accounts for each word of a Chinese segment: a term says it, it is harmless, or neither."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import groupby
 
 from rrnorm_core.domains.zh.harmless import Harmless
+from rrnorm_core.domains.zh.lines import HEADS, Line, borrowers, contested, near, open_runs, span_of
 from rrnorm_core.domains.zh.meanings import Meanings, Word
 from rrnorm_core.domains.zh.rivals import Rivals
 from rrnorm_core.domains.zh.vetoes import Vetoes
@@ -15,6 +14,7 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.accounts import Account, Doubt, Leftover
 from rrnorm_core.match.proposal import Match
 from rrnorm_core.results import Method
+from rrnorm_core.termbase.codes import category
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms
@@ -26,27 +26,6 @@ _PUNCTUATION = frozenset("()[],:;、.'· ")
 _DASH = re.compile(r"(?<=\w)-(?=[^\W\d])")
 _LATIN = re.compile(r"[a-z]+")
 _RESIDUAL = re.compile(r"\w+\.[89]")
-_HEADS = ("disease", "tumour", "operation")
-
-
-@dataclass(slots=True, eq=False)
-class _Line:
-    """One word of a segment, and what explains it."""
-
-    word: Word
-    clause: int
-    """Counts the joining words before it."""
-    said: list[bool]
-    """For each match, whether its term says the word, or something broader."""
-    exact: list[bool]
-    """For each match, whether its term says the word itself."""
-    listed: bool
-    """Its clause follows 、 or 及, not 伴."""
-    harmless: bool = False
-
-    @property
-    def open(self) -> bool:
-        return not self.harmless and not any(self.said)
 
 
 class ChineseAccountant:
@@ -89,25 +68,27 @@ class ChineseAccountant:
         if text in self._ambiguous:
             return Account([Leftover(Doubt.AMBIGUOUS, (0, len(text)))] * len(matches))
         unknown = self._unknown(text, lines)
-        runs = list(_runs(lines))
+        runs = list(open_runs(lines))
         against = [
-            Leftover(Doubt.UNKNOWN, unknown) if unknown else self._against(place, match, lines)
-            for place, match in enumerate(matches)
+            Leftover(Doubt.UNKNOWN, unknown) if unknown else self._against(place, matches, lines)
+            for place in range(len(matches))
         ]
         # 继发于 before a name ties it to its neighbour.
-        edges = {Leftover(Doubt.UNEXPLAINED, _span(run)) for run in runs if run[0] is lines[0]}
-        dangles = not edges.isdisjoint(against)
+        edges = {Leftover(Doubt.UNEXPLAINED, span_of(run)) for run in runs if run[0] is lines[0]}
+        dangles = not edges.isdisjoint(against) or any(
+            line.open and self._meanings.is_decisive(line.word) for line in lines[-1:]
+        )
         said = any(any(line.said) for line in lines)
         return Account(
             against,
             unknown,
-            [_span(run) for run in runs if self._is_diagnosis(text, run)],
+            [span_of(run) for run in runs if self._is_diagnosis(text, run)],
             stands=not dangles and self._stands(text, lines, matches),
             harmless=not runs and not said,
             separate=not said and any(self._is_separate(line) for line in lines),
         )
 
-    def _lines(self, segment: Segment, matches: Sequence[Match]) -> list[_Line]:
+    def _lines(self, segment: Segment, matches: Sequence[Match]) -> list[Line]:
         text, meanings = segment.text, self._meanings
         names = [self._spelt(match.term) for match in matches]
         every = "|".join(names)
@@ -122,7 +103,7 @@ class ChineseAccountant:
                 continue
             at = segment.offsets[word.start : word.end]
             exact = [
-                match.vouched.issuperset(at)
+                (match.vouched.issuperset(at) and self._may_vouch(match, word))
                 or (_reaches(match, segment, at) and self._says(word, name, text, every))
                 for match, name in zip(matches, names, strict=True)
             ]
@@ -130,11 +111,17 @@ class ChineseAccountant:
                 sure or meanings.is_within(word, name)
                 for sure, name in zip(exact, names, strict=True)
             ]
-            lines.append(_Line(word, clause, said, exact, listed))
-        if any(line.open for line in lines):
+            lines.append(Line(word, clause, said, exact, listed))
+        if any(line.open for line in lines) or (
+            lines and len(matches) > 1 and meanings.is_decisive(lines[-1].word)
+        ):
             codes = [code for match in matches for code in self._termbase.codes[match.term]]
             self._mark_harmless(text, lines, codes, every)
         return lines
+
+    def _may_vouch(self, match: Match, word: Word) -> bool:
+        """A rule of the lexicon cannot tell which meaning an ambiguous word has."""
+        return match.method != Method.RANKER or word.text not in self._ambiguous
 
     def _says(self, word: Word, name: str, text: str, every: str) -> bool:
         if word.text in self._ambiguous and word.text.isascii():
@@ -145,7 +132,7 @@ class ChineseAccountant:
             return any(len(pair) == 2 and pair in name for pair in pairs)
         return self._meanings.says(word, name, every)
 
-    def _mark_harmless(self, text: str, lines: list[_Line], codes: list[str], names: str) -> None:
+    def _mark_harmless(self, text: str, lines: list[Line], codes: list[str], names: str) -> None:
         # The expressions are written for text without brackets and commas.
         kept = [at for at, char in enumerate(text) if char not in "()[],: "]
         spans = self._harmless.spans("".join(text[at] for at in kept), codes, names)
@@ -160,10 +147,10 @@ class ChineseAccountant:
             line.harmless |= word.kind == "position" and placed
             placed = word.kind in ("site", "tissue", "position", "tumour") and not line.open
 
-    def _unknown(self, text: str, lines: list[_Line]) -> Span | None:
+    def _unknown(self, text: str, lines: list[Line]) -> Span | None:
         """The first run of open words that holds one which no table or name knows."""
-        for run in _runs(lines):
-            if self._wording.is_tcm(text[slice(*_span(run))]):
+        for run in open_runs(lines):
+            if self._wording.is_tcm(text[slice(*span_of(run))]):
                 continue
             strange = [line for line in run if not self._is_known(text, line.word)]
             if strange:
@@ -188,51 +175,48 @@ class ChineseAccountant:
     def _is_clinical(self, words: str) -> bool:
         return self._rivals.is_clinical(words) or self._meanings.is_used(words)
 
-    def _against(self, place: int, match: Match, lines: list[_Line]) -> Leftover | None:
+    def _against(self, place: int, matches: Sequence[Match], lines: list[Line]) -> Leftover | None:
         """The gravest words of the segment for one match."""
-        if borrower := _borrower(place, lines):
-            return Leftover(Doubt.UNEXPLAINED, _span(borrower))
+        match = matches[place]
+        if len(matches) > 1:
+            kinds = [self._disease(other) for other in matches]
+            rivals = [
+                n for n, kind in enumerate(kinds) if kind and kinds[place] not in (None, kind)
+            ]
+            if taken := borrowers(place, lines) or contested(place, rivals, lines):
+                return Leftover(Doubt.UNEXPLAINED, span_of(taken))
         own = [at for at, line in enumerate(lines) if line.said[place]]
         if not own and any(line.open for line in lines):
-            return Leftover(Doubt.UNEXPLAINED, _span(lines))
+            return Leftover(Doubt.UNEXPLAINED, span_of(lines))
         found = []
-        for at in self._near(lines, own) if own else range(len(lines)):
+        for at in near(lines, own) if own else range(len(lines)):
             line = lines[at]
-            if not line.exact[place] and (
-                doubt := self._doubt(line, match, at > max(own, default=0))
+            follows = at > max(own, default=0)
+            doubt = None if line.exact[place] else self._doubt(line, match, follows)
+            # In 腺瘤,癌变 the last word changes the first, whichever term says it.
+            if (
+                follows
+                and line is lines[-1]
+                and self._disease(match)
+                and not line.harmless
+                and self._meanings.is_decisive(line.word)
             ):
-                run = next((run for run in _runs(lines) if line in run), [line])
-                found.append(Leftover(doubt, _span(run)))
+                doubt = Doubt.UNEXPLAINED
+            if doubt:
+                run = next((run for run in open_runs(lines) if line in run), [line])
+                found.append(Leftover(doubt, span_of(run)))
         return min(found, key=lambda words: words.doubt == Doubt.QUALIFIER, default=None)
 
-    def _near(self, lines: list[_Line], own: list[int]) -> Iterator[int]:
-        """The words that may bear on a term: its own, and those up to the next diagnosis."""
-        heads = {line.clause for line in lines if line.word.kind in _HEADS or any(line.said)}
-        seen = set(own)
-        yield from own
-        for start in own:
-            for step in (-1, 1):
-                at = start + step
-                while 0 <= at < len(lines) and at not in seen:
-                    line = lines[at]
-                    apart = line.clause != lines[start].clause and line.clause in heads
-                    if apart and (step < 0 or line.listed):
-                        break
-                    seen.add(at)
-                    if not apart or line.word.kind in _HEADS:
-                        yield at
-                    if any(line.said) and (not apart or line.word.kind in _HEADS):
-                        break
-                    at += step
-
-    def _doubt(self, line: _Line, match: Match, follows: bool) -> Doubt | None:
+    def _doubt(self, line: Line, match: Match, follows: bool) -> Doubt | None:
         """What a word near a term, which the term does not say, means for it."""
         word, codes = line.word, self._termbase.codes[match.term]
         listed = word.kind not in ("character", "letters", "number")
         if word.text in self._ambiguous and line.open:
             return Doubt.AMBIGUOUS
         rival = None
-        if listed or word.kind == "letters":
+        # 化学治疗 beside 肺癌 is a state, which the other term's words do not change.
+        others = any(line.exact) and not self._disease(match) and codes[:1] >= ["A"]
+        if not others and (listed or word.kind == "letters"):
             spellings = self._meanings.spellings(word)
             rival = self._rivals.doubt(match.term, spellings, loosely=not any(line.exact))
         if rival == Doubt.UNEXPLAINED or not line.open:
@@ -248,26 +232,33 @@ class ChineseAccountant:
         cued = not listed and word.text in self._cue_characters
         return Doubt.UNEXPLAINED if follows or cued else Doubt.QUALIFIER
 
-    def _is_separate(self, line: _Line) -> bool:
-        return line.open and line.word.kind in _HEADS and not self._meanings.is_decisive(line.word)
+    def _disease(self, match: Match) -> str | None:
+        """The term's category, unless it is a morphology or a state, which repeat others' words."""
+        codes = [c for c in self._termbase.codes[match.term] if "A" <= c < "V" and "/" not in c]
+        return category(codes[0]) if codes else None
 
-    def _is_diagnosis(self, text: str, run: list[_Line]) -> bool:
+    def _is_separate(self, line: Line) -> bool:
+        return line.open and line.word.kind in HEADS and not self._meanings.is_decisive(line.word)
+
+    def _is_diagnosis(self, text: str, run: list[Line]) -> bool:
         """Whether open words are a diagnosis of their own, or one site of several."""
-        words = text[slice(*_span(run))]
-        heads = any(line.word.kind in _HEADS for line in run) and len(words) > 1
+        words = text[slice(*span_of(run))]
+        heads = any(line.word.kind in HEADS for line in run) and len(words) > 1
         fused = any(self._meanings.is_fused(line.word) for line in run)
         return heads or fused or bool(self._wording.complete.fullmatch(words))
 
-    def _stands(self, text: str, lines: list[_Line], matches: Sequence[Match]) -> bool:
+    def _stands(self, text: str, lines: list[Line], matches: Sequence[Match]) -> bool:
         """Whether the segment names a disease, and enough besides to be more than 出血 or 腺癌."""
         words = [line for line in lines if not line.harmless or any(line.exact)]
         core = "".join(line.word.text for line in words)
         if self._wording.vague.fullmatch(core) or self._wording.qualifier.fullmatch(core):
             return False
+        if self._meanings.is_alias(text) or self._meanings.is_alias(core):
+            return True
         if all(line.word.kind in ("tumour", "modifier") for line in words):
             return any(self._meanings.has_site(line.word) for line in words)
         kinds = {line.word.kind for line in words}
-        if kinds.intersection(_HEADS) and kinds.intersection(("site", "tissue", "position")):
+        if kinds.intersection(HEADS) and kinds.intersection(("site", "tissue", "position")):
             return True
         return any(match.vouched or self._is_named(match, text) for match in matches)
 
@@ -308,27 +299,6 @@ class ChineseAccountant:
     @cached_property
     def _local_aliases(self) -> dict[str, int]:
         return {fold(alias): term for alias, term in self._termbase.aliases.items()}
-
-
-def _runs(lines: list[_Line]) -> Iterator[list[_Line]]:
-    """Each run of open words within one clause."""
-    for (is_open, _), run in groupby(lines, lambda line: (line.open, line.clause)):
-        if is_open:
-            yield list(run)
-
-
-def _span(run: list[_Line]) -> Span:
-    return run[0].word.start, run[-1].word.end
-
-
-def _borrower(place: int, lines: list[_Line]) -> list[_Line]:
-    """A listed diagnosis whose term has taken the site of the one before: 结核 in 肝炎、结核."""
-    said = [line for line in lines if line.said[place]]
-    sites = {line.clause for line in said if line.word.kind == "site"}
-    heads = [line for line in lines if line.word.kind == "disease" and line.clause in sites]
-    if not heads or any(line.said[place] for line in heads):
-        return []
-    return [line for line in said if line.listed and line.clause > max(sites)]
 
 
 def _reaches(match: Match, segment: Segment, offsets: Sequence[int]) -> bool:

@@ -160,7 +160,9 @@ class Lists:
             if not lead or not own.text or self._wording.shared.match(own.text):
                 continue
             part = lent[: lead.end()] + own
-            led = self._sure(part) if lent.text[-1] == own.text[-1] else None
+            # A cause reaches further than a side or a course: 酒精性肝炎和肝硬化.
+            caused = len(lead[0]) > 2 and _CAUSED in lead[0][2:]
+            led = self._sure(part) if caused or lent.text[-1] == own.text[-1] else None
             if led and not (found and self._index.agree([led.terms[0][0], found.terms[0][0]])):
                 slot.item = Item(part, replace(led, trusted=False))
 

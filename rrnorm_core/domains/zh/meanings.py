@@ -101,7 +101,7 @@ class Meanings:
         return text in self._aliases
 
     def aliases(self, name: str) -> list[str]:
-        """Every name of the diagnosis that has this one."""
+        """The names of the diagnosis that this one stands for."""
         return self._aliases.get(name, [])
 
     def is_decisive(self, word: Word) -> bool:
@@ -120,7 +120,7 @@ class Meanings:
             for name in group.names:
                 aliases[name] = aliases.get(name, []) + group.names
             for name in group.one_way:
-                aliases.setdefault(name, [])
+                aliases.setdefault(name, group.names)
         return aliases
 
     @cached_property
@@ -131,6 +131,7 @@ class Meanings:
     def _look_up(self, word: str, kind: str) -> list[tuple[str, ...]]:
         """The spellings of a word, then those of each broader word."""
         hierarchy, levels = self._hierarchies.get(kind), [[word, *self._synonyms.get(word, ())]]
+        levels[0] += self.aliases(word)
         for spelling in levels[0][:] if hierarchy else ():
             same, *broader = hierarchy.levels(spelling) if hierarchy else [()]
             levels[0] += same
