@@ -8,17 +8,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rrnorm_core.consulting import Consultant
     from rrnorm_core.errors import RrnormError
     from rrnorm_core.normalizer import Normalizer
     from rrnorm_core.results import Result
     from rrnorm_core.training.build import build
     from rrnorm_core.training.config import BuildConfig
 
-__all__ = ["BuildConfig", "Normalizer", "Result", "RrnormError", "build"]
+__all__ = ["BuildConfig", "Consultant", "Normalizer", "Result", "RrnormError", "build"]
 
 # Imported on first use, so that `rrnorm --help` does not wait for the numeric libraries.
 _HOMES = {
     "BuildConfig": "training.config",
+    "Consultant": "consulting",
     "Normalizer": "normalizer",
     "Result": "results",
     "RrnormError": "errors",

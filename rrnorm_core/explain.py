@@ -6,6 +6,10 @@ from typing import Any
 
 from rrnorm_core.decompose.atoms import atoms
 from rrnorm_core.decompose.mentions import Mention
+from rrnorm_core.judge.cases import Case
+from rrnorm_core.judge.exam import Grade
+from rrnorm_core.judge.stage import Judge, StoredJudge
+from rrnorm_core.judge.verdicts import Verdict
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.rank.candidates import Retriever
@@ -22,7 +26,7 @@ class Explanation:
 
     text: str
     steps: dict[str, Step]
-    """`segments`, `components`, `atoms`, `rewrites`, `candidates` and `results`."""
+    """`segments`, `components`, `atoms`, `rewrites`, `candidates`, `judge` if any, `results`."""
 
     def _repr_html_(self) -> str:
         from rrnorm_core.pages.rendering import render
@@ -37,7 +41,11 @@ def explain(
 
     >>> explain(Normalizer.load("bundle"), "左膝退变伴游离体").steps["candidates"]
     """
-    [results] = normalizer.normalize([text], suspected=suspected)
+    silent = StoredJudge(Grade(), {}) if normalizer.judge else None
+    [results] = normalizer.normalize([text], suspected=suspected, judge=silent)
+    local, judge = results, _Witness(normalizer.judge) if normalizer.judge else None
+    if judge:
+        [results] = normalizer.normalize([text], suspected=suspected, judge=judge)
     [readings], mentions, found, _ = normalizer.analyse([text if len(text) < TEXT_LIMIT else ""])
     ranked = options(mentions, found, normalizer.calibration)
     steps: dict[str, Step] = {
@@ -58,13 +66,34 @@ def explain(
         "candidates": [
             row
             for n, (mention, offered) in enumerate(zip(mentions, ranked, strict=True))
-            for row in _Outcomes(normalizer, mention, offered, results).rows(
+            for row in _Outcomes(normalizer, mention, offered, local).rows(
                 candidates, found.retrievers[found.mention == n].tolist()
             )
         ],
+        **({"judge": judge.rows} if judge else {}),
         "results": [_result(text, result) for result in results],
     }
     return Explanation(text, steps)
+
+
+class _Witness:
+    """A judge that notes down what another says."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self.rows: Step = []
+
+    @property
+    def grade(self) -> Grade:
+        return self._judge.grade
+
+    def verdicts(self, cases: Sequence[Case]) -> Sequence[Verdict | None]:
+        found = self._judge.verdicts(cases)
+        for verdict in filter(None, found):
+            said = [(p.words, p.term, "sure" if p.sure else "likely") for p in verdict.picks]
+            said += [(words, "", "harmless") for words in verdict.harmless]
+            self.rows += [{"words": w, "term": term, "verdict": how} for w, term, how in said]
+        return found
 
 
 def _segment(normalizer: Normalizer, text: str, reading: Reading) -> dict[str, Any]:

@@ -1,14 +1,19 @@
-"""The pipeline: read and match, decompose, retrieve and rank, rescore, choose, and the gate."""
+"""The pipeline: read and match, decompose, retrieve and rank, choose, judge, and the gate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
-from rrnorm_core.batching import batches, map_behind, text_inputs, without_collection
+from rrnorm_core.batching import TextInput, batches, map_behind, text_inputs, without_collection
 from rrnorm_core.coding.visit.inputs import Cells, row_inputs
 from rrnorm_core.decompose.mentions import Answers, Mention, unsettled
+from rrnorm_core.judge.cases import Case, case_of
+from rrnorm_core.judge.stage import Judge
 from rrnorm_core.match.cascade import Contexts
-from rrnorm_core.match.reading import Reading
+from rrnorm_core.match.proposal import Proposal
+from rrnorm_core.match.reading import Reading, is_open
 from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.rank.choice import by_text
 from rrnorm_core.results import Result, Suspected
 from rrnorm_core.stages import Stages
 
@@ -32,6 +37,10 @@ class Normalizer(Stages):
     ...     print(result.code, result.term, result.status)
     """
 
+    ask_components: Callable[[Sequence[str]], Answers] | None = None
+    judge: Judge | None = None
+    """`Consultant.attach` sets these two. Without them no text leaves the process."""
+
     def normalize(
         self,
         texts: Sequence[str | None],
@@ -43,6 +52,7 @@ class Normalizer(Stages):
         sexes: Cells = None,
         ages: Cells = None,
         departments: Cells = None,
+        judge: Judge | None = None,
     ) -> list[list[Result]]:
         """One list of results for each text, in order, and never an empty one.
 
@@ -51,12 +61,13 @@ class Normalizer(Stages):
         `suspected="inpatient"` counts suspected diagnoses, as the inpatient coding rule does; a
         list gives each text its own rule. Texts with one value in `visits` are coded together,
         for the patient that `sexes`, `ages` and `departments` describe. Each helps alone.
+        `judge` gives verdicts for this call, in place of any that is attached.
 
         >>> normalizer.normalize(["孕32周", "贫血"], visits=[7, 7])[1][0].code
         'O99.008'
         """
         rows = row_inputs(texts, suspected, visits, sexes, ages, departments)
-        coded = self._coded(texts, contexts, components, rows.rule_for_texts)
+        coded = self._coded(texts, contexts, components, rows.rule_for_texts, judge or self.judge)
         return rows.settled(self.visit_stage, texts, coded)
 
     def _coded(
@@ -65,16 +76,15 @@ class Normalizer(Stages):
         contexts: Contexts | None,
         components: Answers | None,
         suspected: Suspected,
+        judge: Judge | None,
     ) -> list[list[Result]]:
         """Each text's results as a visit of one row."""
         inputs = text_inputs(texts, components, contexts, self.reads_context)
         readable = [each for each in dict.fromkeys(inputs) if not each.fault]
-        apply = map_behind if self.neural and self.neural.on_gpu else map
-        ranked = (self._ranked(*batch) for batch in batches(readable))
-        analyses = apply(self._rescored, ranked)
-        proposals = (row for found in analyses for row in self.chooser.proposals(*found))
+        proposals = (p for found in self._analyses(readable) for p in self._proposals(found, judge))
         chosen = (self.gate.results(proposal, suspected) for proposal in proposals)
-        with without_collection():
+        # Calls to an endpoint do leave cycles behind.
+        with nullcontext() if self.judge or self.ask_components else without_collection():
             pairs = zip(readable, chosen, strict=True)
             results = {each: self.visit_stage.settle_text(each.text, own) for each, own in pairs}
         return [list(results.get(each) or self._error(each.fault)) for each in inputs]
@@ -88,10 +98,55 @@ class Normalizer(Stages):
         """The steps before the choice."""
         return self._rescored(self._ranked(texts, components, contexts))
 
+    def cases(
+        self,
+        texts: Sequence[str | None],
+        contexts: Contexts | None = None,
+        components: Answers | None = None,
+    ) -> list[Case | None]:
+        """What the judge would be shown of each text; None if it needs no coder. Asks nothing."""
+        inputs = text_inputs(texts, components, contexts, self.reads_context)
+        readable = [each for each in dict.fromkeys(inputs) if not each.fault]
+        analyses = self._analyses(readable, ask=False)
+        found = (case for a in analyses for case in self._cases(a, self.chooser.proposals(*a)))
+        cases = dict(zip(readable, found, strict=True))
+        return [cases.get(each) for each in inputs]
+
+    def are_open(self, texts: Sequence[str | None], contexts: Contexts | None = None) -> list[bool]:
+        """Whether the levels leave any of each text to the ranker, so that components may help."""
+        inputs = text_inputs(texts, None, contexts, self.reads_context)
+        readable = [each for each in inputs if not each.fault]
+        read = self.cascade.read([r.text for r in readable], [r.context for r in readable])
+        found = dict(zip(readable, map(is_open, read), strict=True))
+        return [found.get(each, False) for each in inputs]
+
+    def _analyses(self, inputs: Sequence[TextInput], ask: bool = True) -> Iterator[Analysis]:
+        apply = map_behind if self.neural and self.neural.on_gpu else map
+        return apply(self._rescored, (self._ranked(*batch, ask=ask) for batch in batches(inputs)))
+
+    def _proposals(self, found: Analysis, judge: Judge | None) -> list[Proposal]:
+        proposals = self.chooser.proposals(*found)
+        if not judge:
+            return proposals
+        return self.judge_stage.judged(proposals, self._cases(found, proposals), judge)
+
+    def _cases(self, found: Analysis, proposals: Sequence[Proposal]) -> list[Case | None]:
+        ranked = by_text(len(proposals), found.mentions, found.candidates, self.calibration)
+        return [case_of(*row, self.gate) for row in zip(proposals, ranked, strict=True)]
+
     def _ranked(
-        self, texts: Sequence[str], components: Answers | None, contexts: Contexts | None
+        self,
+        texts: Sequence[str],
+        components: Answers | None,
+        contexts: Contexts | None,
+        ask: bool = True,
     ) -> Analysis:
         readings = self.cascade.read(texts, contexts)
+        if ask and self.ask_components:
+            given = components or [None] * len(texts)
+            wanted = [r for r, read in enumerate(readings) if is_open(read) and not given[r]]
+            asked = dict(zip(wanted, self.ask_components([texts[r] for r in wanted]), strict=True))
+            components = [asked.get(row, own) for row, own in enumerate(given)]
         mentions = unsettled(readings, calibrated=bool(self.calibration.rows))
         if mentions:
             mentions = self.decomposer.decompose(mentions, components)

@@ -29,6 +29,7 @@ class Method(StrEnum):
     HOMOPHONE = "homophone"
     CODE = "code"
     RANKER = "ranker"
+    JUDGE = "judge"
     DECISION = "decision"
 
 

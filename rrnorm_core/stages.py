@@ -15,6 +15,8 @@ from rrnorm_core.decompose.mentions import Decomposer
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.domains.registry import open_domain
 from rrnorm_core.errors import require_extra
+from rrnorm_core.judge.stage import JudgeStage
+from rrnorm_core.judge.verdicts import TermFinder
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.cascade import Cascade
 from rrnorm_core.match.store import LevelStore
@@ -39,7 +41,7 @@ class Stages:
         if settings.profile == "full" or any(level.trained for level in settings.own_levels):
             require_extra("neural")
         self.manifest, self.bundle_id, self.edition = manifest, manifest.bundle_id, manifest.edition
-        self.threads = threads or 0
+        self.folder, self.threads = folder, threads or 0
         current = is_current(manifest)
         self.knowledge = (
             Knowledge([folder / JOINED]) if current else fresh_knowledge(folder, manifest)
@@ -101,6 +103,11 @@ class Stages:
     def gate(self) -> Gate:
         """What accepts them, or does not."""
         return Gate(self.coder, self.domain.accountant(self.termbase))
+
+    @cached_property
+    def judge_stage(self) -> JudgeStage:
+        """What turns an LLM's verdicts into proposals."""
+        return JudgeStage(self.gate, TermFinder(self.termbase, self.reader))
 
 
 def decomposer_for(

@@ -46,7 +46,7 @@ class Gate:
     """Decides each result's status from the whole of its text."""
 
     def __init__(self, coder: Coder, accountant: Accountant) -> None:
-        self.coder, self._accountant = coder, accountant
+        self.coder, self.accountant = coder, accountant
 
     def results(self, proposal: Proposal, suspected: Suspected = "exclude") -> list[Result]:
         """At least one result, in the order of the text. A repeat adds none."""
@@ -78,7 +78,7 @@ class Gate:
             segment = part.segment
             part.matches = [m for m in proposal.matches if any(s is segment for s in m.segments)]
             if segment.kind != "tcm" and not any(match.whole for match in part.matches):
-                part.account = self._accountant.account(segment, part.matches)
+                part.account = self.accountant.account(segment, part.matches)
         return parts
 
     def _hold_neighbours(self, text: str, parts: list[_Part]) -> list[_Part]:
@@ -89,7 +89,7 @@ class Gate:
             if not account or (account.stands and not account.unknown):
                 continue
             host = _host(parts, place)
-            beside = self._accountant.account(segment, host.matches if host else [])
+            beside = self.accountant.account(segment, host.matches if host else [])
             if host and host.segment.assertion != segment.assertion:
                 # 胃溃疡,无出血 denies something else, but 肺癌,肿瘤已排除 denies the host.
                 if beside.separate and not account.unknown and segment.assertion != "present":
@@ -120,7 +120,7 @@ class Gate:
             own = [part for part in parts if any(other is match for other in part.matches)]
             if not own:
                 continue
-            doubts = [self._accountant.contradiction(match)]
+            doubts = [self.accountant.contradiction(match)]
             for part in own:
                 doubts += [self._own_words(proposal.text, part, match), *part.held]
                 doubts.append(UNCLEAR if part.reading.doubted else None)
@@ -134,7 +134,7 @@ class Gate:
             if part.account.harmless:  # The term says none of the words.
                 words = Leftover(Doubt.UNEXPLAINED, (0, len(part.segment.text)))
         else:
-            span = self._accountant.ambiguity(match)
+            span = self.accountant.ambiguity(match)
             words = Leftover(Doubt.AMBIGUOUS, span) if span else None
         return _quote(text, part.segment, words) if words else None
 

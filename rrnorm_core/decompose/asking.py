@@ -7,7 +7,7 @@ from pathlib import Path
 from rrnorm_core.decompose.answers import align
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.llm.batch import ask_all
-from rrnorm_core.llm.client import LlmClient
+from rrnorm_core.llm.client import LlmClient, expected_tokens
 from rrnorm_core.llm.masking import mask
 from rrnorm_core.results import TEXT_LIMIT
 
@@ -39,6 +39,11 @@ def recognise(client: LlmClient, texts: Iterable[str]) -> Iterator[Answer]:
         return Answer(text, components, failure, reply.requests, reply.tokens)
 
     return client.map(answer, texts)
+
+
+def component_tokens(text: str) -> int:
+    """About what asking for a text's components takes."""
+    return expected_tokens(PROMPT_VERSION, text)
 
 
 def recognise_cached(

@@ -35,6 +35,12 @@ class Reply:
     tokens: int = 0
 
 
+def expected_tokens(prompt_version: str, question: str, answer: int | None = None) -> int:
+    """About a token for a Chinese character. By default the answer quotes each word, with a tag."""
+    sent = sum(len(message["content"].encode()) for message in messages(prompt_version, question))
+    return sent // 3 + (6 * len(question) + 30 if answer is None else answer)
+
+
 class LlmClient:
     """A client for one endpoint. `share` is the number of clients that divide limits and caps.
 
@@ -60,11 +66,11 @@ class LlmClient:
         self._gate.stop("cancelled")
         self._endpoint.close()
 
-    def ask(self, prompt_version: str, question: str) -> Reply:
+    def ask(self, prompt_version: str, question: str, answer_tokens: int | None = None) -> Reply:
         """Put one question, which the caller has masked. A failure is returned, never raised."""
         request = messages(prompt_version, question)
-        # About a token for a Chinese character; the gate corrects this from the server's counts.
-        size = sum(len(m["content"].encode()) for m in request) // 3 + 6 * len(question) + 30
+        # The gate corrects this from the server's counts.
+        size = expected_tokens(prompt_version, question, answer_tokens)
         attempts: list[Reply] = []
 
         def attempt() -> Reply:

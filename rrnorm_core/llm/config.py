@@ -2,12 +2,15 @@
 
 import os
 import re
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.settings import Settings
+from rrnorm_core.settings import Settings, read_yaml
+
+_JOB_ONLY = ("tasks", "chunk_size", "send_key", "max_fallback_share")
 
 
 class LlmConfig(Settings):
@@ -15,6 +18,12 @@ class LlmConfig(Settings):
 
     base_url: str
     model: str = Field(min_length=1)
+    decompose: bool = True
+    """Ask for the components of the texts that the sure levels leave open."""
+    judge: bool = False
+    """Ask for a verdict on what would wait for a coder. It sends precedents and contexts too."""
+    exam: Path | None = None
+    """Labelled texts that the bundle never saw, for the judge's exam. By default, the bundle's."""
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     """The name of the environment variable that holds the key. Without it no key is sent."""
     proxy: str | None = None
@@ -55,6 +64,16 @@ class LlmConfig(Settings):
         if body.keys() & {"messages", "model", "stream"}:
             raise ValueError("messages, model and stream cannot be set here")
         return body
+
+    @classmethod
+    def of_file(cls, path: str | Path) -> "LlmConfig":
+        """The `llm` section of a YAML file, which may be a job's or a build's."""
+        values = read_yaml(path)
+        section = values.get("llm") if isinstance(values, dict) else None
+        if not isinstance(section, dict):
+            raise RrnormError(f"{path} has no `llm` section.")
+        own = {name: value for name, value in section.items() if name not in _JOB_ONLY}
+        return cls.parse(own, f"The `llm` section of {path}")
 
     def read_api_key(self) -> str | None:
         """The key from the variable that `api_key_env` names, if it names one."""

@@ -49,11 +49,29 @@ class Account:
     """It names some disease, however vaguely, and shares no word with the terms."""
 
 
+class Vouchable(NamedTuple):
+    """The places in the original text for which an LLM's word is enough."""
+
+    explained: frozenset[int]
+    """It may say that its term explains these. Never a cue, a cause or an ambiguous word."""
+    harmless: frozenset[int]
+    """It may say that these change nothing. Never a known disease either."""
+
+    @classmethod
+    def of(cls, segment: Segment, *words: Sequence[tuple]) -> "Vouchable":
+        """From both kinds of word, each of which begins with its span in the segment's text."""
+        places = segment.offsets
+        return cls(*(frozenset(at for w in own for at in places[w[0] : w[1]]) for own in words))
+
+
 class Accountant(Protocol):
     """Compares a segment's words with those of some terms."""
 
     def account(self, segment: Segment, matches: Sequence[Match]) -> Account:
         """The account of a segment, if these are its terms."""
+
+    def vouchable(self, segment: Segment) -> Vouchable:
+        """The words of a segment for which the judge may vouch."""
 
     def contradiction(self, match: Match) -> str | None:
         """The reason, if the term's name and its evidence disagree."""

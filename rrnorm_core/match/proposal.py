@@ -29,6 +29,8 @@ class Match:
     """The stage read its whole segment as this term. Otherwise the gate accounts for each word."""
     vouched: frozenset[int] = frozenset()
     """Places in the original text that the stage has explained, as a rule does 孕38+2周."""
+    implied: bool = False
+    """The stage knows that the words imply the name's details, as 鹅口疮 does 口腔念珠菌病's."""
     sure_prefix: str | None = None
     """The subcategory or category that is likely enough to count on, if the term is not."""
     alternatives: tuple[Scored, ...] = ()

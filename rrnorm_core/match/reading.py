@@ -1,5 +1,6 @@
 """What the levels say of a segment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -29,6 +30,11 @@ class Reading:
     runners_up: tuple[int, ...] = ()
     guessed: bool = False
     """The level scored likeness or built the name from parts, so the gate checks each word."""
+
+
+def is_open(readings: Sequence[Reading]) -> bool:
+    """Whether the levels left any of a text's diagnoses to the ranker."""
+    return any(each.segment.kind == "diagnosis" and not each.terms for each in readings)
 
 
 class TextReader(Protocol):

@@ -49,6 +49,16 @@ def options(
     return found
 
 
+def by_text(
+    texts: int, mentions: Sequence[Mention], candidates: Candidates, calibration: Calibration
+) -> list[list[Ranked]]:
+    """For each of so many texts, its mentions with their options."""
+    ranked: list[list[Ranked]] = [[] for _ in range(texts)]
+    for mention, offered in zip(mentions, options(mentions, candidates, calibration), strict=True):
+        ranked[mention.row].append((mention, offered))
+    return ranked
+
+
 @dataclass(frozen=True)
 class Chooser:
     """Proposes terms. It accepts none: that is for the gate."""

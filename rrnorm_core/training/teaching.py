@@ -49,7 +49,7 @@ def taught_recogniser(
 ) -> Recogniser:
     """The local recogniser, trained on any components of an LLM's, which `record` keeps."""
     answers = read_answers(config.recorded_components) if config.recorded_components else {}
-    if teacher and inputs.examples:
+    if teacher and teacher.client.config.decompose and inputs.examples:
         texts = [example.text for example in inputs.examples if example.text not in answers]
         report(f"Asking the LLM for the components of {len(texts):,} texts")
         answers |= recognise_cached(teacher.client, texts, teacher.cache)

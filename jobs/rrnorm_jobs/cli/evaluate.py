@@ -6,7 +6,15 @@ from typing import Any, Literal
 
 import click
 
-from rrnorm_jobs.cli.options import FILE, PATH, bundle_option, column_option, sheet_option
+from rrnorm_jobs.cli.options import (
+    FILE,
+    PATH,
+    bundle_option,
+    column_option,
+    llm_option,
+    loaded,
+    sheet_option,
+)
 from rrnorm_jobs.cli.report import html_path
 
 _MEASURES = ("rows", "f1", "precision", "recall", "exact")
@@ -32,6 +40,7 @@ _MEASURES = ("rows", "f1", "precision", "recall", "exact")
 @column_option("text")
 @column_option("label")
 @sheet_option
+@llm_option
 def evaluate(
     bundle: Path,
     labels: Path,
@@ -42,9 +51,9 @@ def evaluate(
     text_column: str | None,
     label_column: str | None,
     sheet: str | None,
+    llm: Path | None,
 ) -> None:
     """Score a bundle on labelled texts that it was not built from."""
-    from rrnorm_core import Normalizer
     from rrnorm_core.evaluation.evaluation import evaluate as score
     from rrnorm_core.io.writer import replacing
     from rrnorm_core.pages.views import evaluation_page
@@ -53,8 +62,8 @@ def evaluate(
     if errors and errors.exists() and errors.samefile(labels):
         raise click.UsageError("--errors would overwrite --labels.")
     rows = read_labels(labels, text_column=text_column, label_column=label_column, sheet=sheet)
-    normalizer = Normalizer.load(bundle)
-    evaluation = score(normalizer, rows, by)
+    with loaded(bundle, llm) as normalizer:
+        evaluation = score(normalizer, rows, by)
     if report:
         evaluation_page(normalizer, evaluation.figures).save(report)
     if errors:

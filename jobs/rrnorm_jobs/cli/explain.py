@@ -7,7 +7,7 @@ from typing import get_args
 import click
 
 from rrnorm_core.results import Suspected
-from rrnorm_jobs.cli.options import bundle_option
+from rrnorm_jobs.cli.options import bundle_option, llm_option, loaded
 
 
 @click.command()
@@ -26,15 +26,17 @@ from rrnorm_jobs.cli.options import bundle_option
     help="How many of each mention's candidates to show, beside the winners.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the steps as JSON.")
+@llm_option
 @click.argument("text")
-def explain(bundle: Path, suspected: Suspected, candidates: int, as_json: bool, text: str) -> None:
+def explain(
+    bundle: Path, suspected: Suspected, candidates: int, as_json: bool, llm: Path | None, text: str
+) -> None:
     """Show how a text is read, and why each candidate won or lost."""
-    from rrnorm_core import Normalizer
     from rrnorm_core.explain import explain as explain_text
     from rrnorm_jobs.cli.tables import print_table
 
-    normalizer = Normalizer.load(bundle)
-    steps = explain_text(normalizer, text, suspected=suspected, candidates=candidates).steps
+    with loaded(bundle, llm) as normalizer:
+        steps = explain_text(normalizer, text, suspected=suspected, candidates=candidates).steps
     if as_json:
         click.echo(json.dumps(steps, ensure_ascii=False))
         return

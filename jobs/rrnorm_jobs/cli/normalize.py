@@ -1,5 +1,6 @@
 """`rrnorm normalize`."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from pathlib import Path
@@ -8,7 +9,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rrnorm_core.results import Suspected
-from rrnorm_jobs.cli.options import FILE, PATH, bundle_option, column_option, sheet_option
+from rrnorm_jobs.cli.options import (
+    FILE,
+    PATH,
+    bundle_option,
+    column_option,
+    dry_run_option,
+    llm_option,
+    loaded,
+    sheet_option,
+)
 
 if TYPE_CHECKING:
     from rrnorm_core.io.writer import Coded
@@ -50,6 +60,8 @@ def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
     "--not-principal", type=FILE, help="Codes to flag as a 病案首页's principal diagnosis."
 )
 @sheet_option
+@llm_option
+@dry_run_option
 @click.argument("texts", nargs=-1)
 def normalize(
     bundle: Path,
@@ -59,6 +71,8 @@ def normalize(
     context_column: str | None,
     not_principal: Path | None,
     sheet: str | None,
+    llm: Path | None,
+    dry_run: bool,
     texts: tuple[str, ...],
     **chosen: tuple[str, ...],
 ) -> None:
@@ -67,7 +81,6 @@ def normalize(
         raise click.UsageError("Give either texts or --input.")
     if output and source and output.exists() and output.samefile(source):
         raise click.UsageError("--output would overwrite --input.")
-    from rrnorm_core import Normalizer
     from rrnorm_core.coding.principal import read_not_principal
     from rrnorm_core.io.reader import Input, InputFile, Table
     from rrnorm_core.io.visit_columns import VisitColumns
@@ -86,15 +99,19 @@ def normalize(
         columns = VisitColumns.of(table, 0, {})
     if not_principal and len(columns.texts) < 2:
         raise click.UsageError("--not-principal needs a principal and other diagnosis columns.")
-    normalizer = Normalizer.load(bundle)
-    refused = read_not_principal(not_principal, normalizer.coder) if not_principal else ()
-    coder = FileCoder(normalizer, columns, suspected, refused)
-    coded = coder.coded(file.batches if source else lambda: [Input(list(texts), None, table, 0)])
-    if output:
-        count = write_batches(output, coded, coder.note_names)
-        click.echo(f"Wrote {count:,} rows to {output}.", err=True)
-    else:
-        _print(coded)
+    with loaded(bundle, llm, dry_run) as normalizer:
+        refused = read_not_principal(not_principal, normalizer.coder) if not_principal else ()
+        coder = FileCoder(normalizer, columns, suspected, refused)
+        coded = coder.coded(
+            file.batches if source else lambda: [Input(list(texts), None, table, 0)]
+        )
+        if dry_run:
+            deque(coded, 0)
+        elif output:
+            count = write_batches(output, coded, coder.note_names)
+            click.echo(f"Wrote {count:,} rows to {output}.", err=True)
+        else:
+            _print(coded)
     for remark in coder.remarks():
         click.echo(remark, err=True)
 

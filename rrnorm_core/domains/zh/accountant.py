@@ -11,7 +11,7 @@ from rrnorm_core.domains.zh.rivals import Rivals
 from rrnorm_core.domains.zh.vetoes import Vetoes
 from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.match.accounts import Account, Doubt, Leftover
+from rrnorm_core.match.accounts import Account, Doubt, Leftover, Vouchable
 from rrnorm_core.match.proposal import Match
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import category
@@ -43,7 +43,7 @@ class ChineseAccountant:
         name, evidence = self._termbase.names[match.term], ";".join(s.text for s in match.segments)
         if name == evidence:
             return None
-        guessed = not match.whole and match.method != Method.RULE
+        guessed = not (match.whole or match.implied) and match.method != Method.RULE
         reason = self._vetoes.reason(name, evidence, guessed=guessed)
         return None if reason and self._local_aliases.get(evidence) == match.term else reason
 
@@ -87,6 +87,17 @@ class ChineseAccountant:
             harmless=not runs and not said,
             separate=not said and any(self._is_separate(line) for line in lines),
         )
+
+    def vouchable(self, segment: Segment) -> Vouchable:
+        """See `Accountant`."""
+        words = [word for word in self._meanings.words(segment.text) if not self._is_guarded(word)]
+        return Vouchable.of(segment, words, [word for word in words if word.kind not in HEADS])
+
+    def _is_guarded(self, word: Word) -> bool:
+        """子宫 holds a cue character too, but the tables know what it means."""
+        unlisted = word.kind in ("character", "synonym")
+        cued = unlisted and not self._cue_characters.isdisjoint(word.text)
+        return cued or word.text in self._ambiguous or self._meanings.is_decisive(word)
 
     def _lines(self, segment: Segment, matches: Sequence[Match]) -> list[Line]:
         text, meanings = segment.text, self._meanings

@@ -12,8 +12,9 @@ from rrnorm_core.domains.zh.operations.words import ACTIONS, OperationWords, Phr
 from rrnorm_core.domains.zh.vetoes import UNSTATED, Vetoes
 from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.match.accounts import Account, Doubt, Leftover
+from rrnorm_core.match.accounts import Account, Doubt, Leftover, Vouchable
 from rrnorm_core.match.proposal import Match
+from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import CodeRanges
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
@@ -24,6 +25,7 @@ from rrnorm_core.text.tables import folded_rows
 INCLUDED = "included_in_other"
 """Another operation of the list, or one code for both, may already cover this one."""
 _UNLISTED = ("character", "letters", "number")
+_GUARDED = ("decisive", "choice", "after", "converted", "scope", "extent")
 _ONE_SIDE, _MIRROR = "单侧", str.maketrans("左右", "右左")
 
 
@@ -93,12 +95,13 @@ class OperationAccountant:
         plain = (words.replace("镜下", "镜") for words in (name, evidence))
         if reason := self._vetoes.reason(*plain, guessed=False):
             return reason
-        return UNSTATED if not match.whole and self._rivals.unstated(match.term, whole) else None
+        guessed = not (match.whole or match.implied)
+        return UNSTATED if guessed and self._rivals.unstated(match.term, whole) else None
 
     def account(self, segment: Segment, matches: Sequence[Match]) -> Account:
         """See `Accountant`."""
         text = self._words.phrase(segment.text)
-        clauses = self._clauses(text, matches)
+        clauses = self._clauses(text, segment, matches)
         lines = [line for clause in clauses for line in clause]
         unknown = next(filter(None, (self._unknown(text.text, c) for c in clauses)), None)
         against = [
@@ -115,6 +118,15 @@ class OperationAccountant:
             harmless=all(line.harmless and not any(line.said) for line in lines),
             separate=acts and not said,
         )
+
+    def vouchable(self, segment: Segment) -> Vouchable:
+        """See `Accountant`."""
+        words = [
+            word
+            for word in self._words.phrase(segment.text).words
+            if word.kind not in _GUARDED and word.text not in self._cue_characters | self._ambiguous
+        ]
+        return Vouchable.of(segment, words, [word for word in words if word.kind in _UNLISTED])
 
     def _has_other_route(self, term: int, own: Phrase, whole: Phrase) -> bool:
         """Whether the surgeon opened up after all, or a scope serves the list's other items."""
@@ -140,9 +152,13 @@ class OperationAccountant:
             if not name.has(word.text)
         )
 
-    def _clauses(self, text: Phrase, matches: Sequence[Match]) -> list[_Clause]:
+    def _clauses(self, text: Phrase, segment: Segment, matches: Sequence[Match]) -> list[_Clause]:
         """The segment's words, cut after each operation."""
         said = [self._words.said(text, self._rivals.name(match.term)) for match in matches]
+        for n, match in enumerate(matches):
+            if match.method == Method.JUDGE:
+                places = (p for p, at in enumerate(segment.offsets) if at in match.vouched)
+                said[n] = Positions.union([said[n], Positions.of((p, p + 1) for p in places)])
         harmless = Positions.of(self._harmless.spans(text.text, [], ""))
         clauses: list[_Clause] = [[]]
         for word in text.words:

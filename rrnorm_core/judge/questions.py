@@ -1,0 +1,56 @@
+"""A case as the message that is sent."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from rrnorm_core.coding.coder import Coder
+from rrnorm_core.judge.cases import Case
+from rrnorm_core.judge.precedents import Precedent
+from rrnorm_core.llm.masking import mask
+
+_PROMPTS = {
+    "zh_diagnosis": "judge-diagnoses-v1",
+    "zh_procedure": "judge-procedures-v1",
+    "en": "judge-english-v1",
+}
+
+
+def prompt_version(domain: str) -> str:
+    """The name of a domain's prompt in `rrnorm_prompts`."""
+    return _PROMPTS[domain]
+
+
+def question(case: Case, coder: Coder, precedents: Sequence[Precedent] = ()) -> str:
+    """One JSON object, so that whatever a text says, it stays inside its own string."""
+    names = coder.termbase.names
+
+    def coded(term: int) -> str:
+        return f"{coder.hierarchy.choices(term)[0].code or '-'} {names[term]}"
+
+    parts = {
+        "text": case.text,
+        "context": case.context,
+        "settled": [names[term] for term in case.settled],
+        "candidates": [coded(offer.term) for offer in case.offers],
+        "precedents": [[mask(row.text), *(names[t] for t in row.terms)] for row in precedents],
+    }
+    given = {name: part for name, part in parts.items() if part}
+    return json.dumps(given, ensure_ascii=False, separators=(",", ":"))
+
+
+def question_key(case: Case, coder: Coder) -> str:
+    """Equal for cases that one verdict answers.
+
+    The candidates' order and the precedents are left out: neither a rebuild that shuffles the
+    same candidates nor a coder's decision on another text is worth paying again for.
+    """
+    names = coder.termbase.names
+    terms = (case.settled, [offer.term for offer in case.offers])
+    parts = [
+        case.text,
+        case.context,
+        coder.edition,
+        *(sorted(names[t] for t in ts) for ts in terms),
+    ]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
