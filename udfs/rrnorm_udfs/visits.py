@@ -1,4 +1,4 @@
-"""The pandas UDFs of the visit stage. Results travel as JSON, and texts as UTF-8 bytes."""
+"""The pandas UDFs of the visit stage."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 from pyspark.sql import Column
+from pyspark.sql import functions as F
 from pyspark.sql.functions import pandas_udf
 
 from rrnorm_core.coding.doctor_codes import Level, doctor_disagrees
@@ -14,9 +15,9 @@ from rrnorm_core.coding.principal import principal_flag
 from rrnorm_core.coding.visit.grouping import Visits
 from rrnorm_core.coding.visit.patient import Patient
 from rrnorm_core.coding.visit.stage import Row, VisitStage
-from rrnorm_core.results import Result
+from rrnorm_core.results import Result, Suspected
 from rrnorm_udfs.normalize import WorkerBundle
-from rrnorm_udfs.values import cause_of, text_of, worker_error
+from rrnorm_udfs.values import cause_of, worker_error
 
 Udf = Callable[..., Column]
 
@@ -27,10 +28,10 @@ def reading_udf(bundle: WorkerBundle, with_marks: bool) -> Udf:
     It gives the row's results if those change them, and the rules that the row gives and takes.
     """
 
-    def read(text: bytes, coded: str, flagged: bool, inpatient: bool) -> tuple[Any, ...]:
+    def read(text: str | None, coded: str, flagged: bool, inpatient: bool) -> tuple[Any, ...]:
         stage, results = _stage(bundle), _results(coded)
-        rule = "inpatient" if inpatient else "exclude"
-        row = stage.row(text_of(text) or "", results, flagged, rule)  # type: ignore[arg-type]
+        rule: Suspected = "inpatient" if inpatient else "exclude"
+        row = stage.row(text or "", results, flagged, rule)
         marks = stage.marks(row) if with_marks else (0, 0)
         return (_json(row.results) if row.results != results else None, *marks)
 
@@ -40,8 +41,8 @@ def reading_udf(bundle: WorkerBundle, with_marks: bool) -> Udf:
 def patient_udf(bundle: WorkerBundle) -> Udf:
     """From the cells for sex, age and department. Each fact comes after the bit of its rule."""
 
-    def read(*cells: bytes) -> tuple[Any, ...]:
-        stage, patient = _stage(bundle), Patient.read(*map(text_of, cells))
+    def read(*cells: str | None) -> tuple[Any, ...]:
+        stage, patient = _stage(bundle), Patient.read(*cells)
         facts = stage.rules.facts(patient)
         marked = json.dumps([f"{stage.rules.bit_of(fact)} {fact}" for fact in sorted(facts)])
         days = patient.age.low if patient.age else None
@@ -53,8 +54,8 @@ def patient_udf(bundle: WorkerBundle) -> Udf:
 def visit_udf(bundle: WorkerBundle) -> Udf:
     """From a visit's texts, their results and its facts, to the results or null for each text."""
 
-    def settle(texts: Sequence[bytes], coded: Sequence[str], facts: Sequence[str]) -> tuple[Any]:
-        rows = [Row(text_of(t) or "", _results(c)) for t, c in zip(texts, coded, strict=True)]
+    def settle(texts: Sequence[str | None], coded: Sequence[str], facts: Sequence[str]) -> tuple[Any]:
+        rows = [Row(t or "", _results(c)) for t, c in zip(texts, coded, strict=True)]
         plain = frozenset(fact.partition(" ")[2] for fact in facts)
         settled = _visits(_stage(bundle)).settle(rows, plain)
         found = (tuple(settled.get(row, row.results)) for row in rows)
@@ -66,32 +67,37 @@ def visit_udf(bundle: WorkerBundle) -> Udf:
 def checks_udf(level: Level, not_principal: Collection[str]) -> Udf:
     """From results, the doctor's code, and whether they are those of a principal diagnosis."""
 
-    def check(coded: str, doctor_code: bytes, principal: bool) -> tuple[Any, ...]:
+    def check(coded: str, doctor_code: str | None, principal: bool) -> tuple[Any, ...]:
         results = _results(coded)
         flag = principal_flag(results, not_principal) if principal else None
-        return doctor_disagrees(text_of(doctor_code), results, level), flag
+        return doctor_disagrees(doctor_code, results, level), flag
 
     return _udf(check, "doctor_code_disagrees boolean, principal_flag string")
 
 
 def _udf(function: Callable[..., tuple[Any, ...]], schema: str) -> Udf:
-    """A UDF that takes a struct of the function's arguments and gives a struct of its values."""
+    """A UDF with the function's arguments, which gives a struct of its values.
+
+    Both cross as JSON, which every platform can carry, and which mends invalid UTF-8.
+    """
     names = [field.split()[0] for field in schema.split(", ")]
 
-    def apply(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        for batch in batches:
-            try:
-                values = [function(*row) for row in batch.itertuples(index=False)]
-            except RuntimeError:
-                raise
-            except Exception as error:
-                cause = cause_of(error)
-            else:
-                yield pd.DataFrame(values, columns=names, dtype=object)
-                continue
-            raise worker_error(cause)
+    def call(line: str) -> str:
+        try:
+            return json.dumps(dict(zip(names, function(*json.loads(line).values()), strict=True)))
+        except RuntimeError:
+            raise
+        except Exception as error:
+            cause = cause_of(error)
+        raise worker_error(cause)
 
-    return pandas_udf(apply, schema).asNondeterministic()  # type: ignore[call-overload]
+    def apply(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+        for batch in batches:
+            yield pd.Series(list(map(call, batch)), dtype=object)
+
+    udf = pandas_udf(apply, "string").asNondeterministic()  # type: ignore[call-overload]
+    nulls = {"ignoreNullFields": "false"}
+    return lambda *columns: F.from_json(udf(F.to_json(F.struct(*columns), nulls)), schema)
 
 
 @lru_cache(maxsize=1)

@@ -73,7 +73,8 @@ class Layout:
             if name.lower() not in found:
                 raise RrnormError(_missing(config, role, name, source.columns))
         keys = [name.lower() for name in config.keys]
-        named = [name.lower() for name in (*config.carry, config.group, *config.visit) if name]
+        about_visit = (*config.visit, config.sex, config.age, config.department)
+        named = [name.lower() for name in (*config.carry, config.group, *about_visit) if name]
         carried = [name for name in dict.fromkeys(named) if name not in keys]
         optional = {
             **dict.fromkeys(("doctor_code", "doctor_code_disagrees"), bool(config.doctor_code)),

@@ -62,4 +62,4 @@ def _age(age: str | None, birth: str | None, admission: str | None) -> Column:
 
 def _date(name: str) -> Column:
     dashed = F.regexp_replace(_stripped(name), f"(?s){DATE}.*", "$1-$2$4-$3$5")
-    return F.when(_stripped(name).rlike(DATE), dashed.try_cast("date"))
+    return F.when(_stripped(name).rlike(DATE), F.try_to_timestamp(dashed).cast("date"))

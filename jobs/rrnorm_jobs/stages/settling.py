@@ -69,9 +69,9 @@ def _checked(
     """With a coding for each distinct doctor's code and place, and that coding's verdicts."""
     variant = null_safe_hash(*map(F.col, ["variant", "doctor_code", "principal"]))
     distinct = rows.where(F.col("fault").isNull()).select(*_CHECKED).distinct()
-    given = F.struct(F.to_json("results"), F.col("doctor_code").cast("binary"), "principal")
+    given = (F.to_json("results"), "doctor_code", "principal")
     checked = join_with_nulls(distinct, codings, CODING_KEY, "inner").withColumn(
-        "checks", checks_udf(source.doctor_code_level, not_principal)(given)
+        "checks", checks_udf(source.doctor_code_level, not_principal)(*given)
     )
     # `principal` is null in the rows of a visit that has no principal diagnosis.
     headless = F.col("principal").isNull() & F.lit(source.has_principal)

@@ -89,9 +89,9 @@ class VisitCoder:
         """Each distinct text with its flags. `own` is its variant if the flags change it."""
         distinct = rows.where(F.col("fault").isNull()).select(*_READING).distinct()
         coded = join_with_nulls(distinct, codings, _TEXT, "inner").repartition(self.tasks)
-        given = F.struct(_bytes("text"), "coded", "suspected", "inpatient")
+        given = ("text", "coded", "suspected", "inpatient")
         read = coded.withColumn("coded", F.to_json("results")).withColumn(
-            "read", reading_udf(self.bundle, with_marks)(given)
+            "read", reading_udf(self.bundle, with_marks)(*given)
         )
         readings = read.select(
             null_safe_hash(*map(F.col, _READING)).alias("reading"),
@@ -108,7 +108,7 @@ class VisitCoder:
         read = distinct.select(
             null_safe_hash(*map(F.col, _PATIENT)).alias("patient"),
             "rows",
-            patient_udf(self.bundle)(F.struct(*map(_bytes, _PATIENT))).alias("read"),
+            patient_udf(self.bundle)(*_PATIENT).alias("read"),
         )
         return self.keep("patients", read.select("patient", "rows", "read.*"))
 
@@ -122,12 +122,12 @@ class VisitCoder:
             .groupBy("combination")
             .agg(
                 F.first("facts").alias("facts"),
-                F.collect_list(F.struct("reading", _bytes("text"), "coded")).alias("members"),
+                F.collect_list(F.struct("reading", "text", "coded")).alias("members"),
             )
         )
-        given = F.struct("members.text", "members.coded", "facts")
+        given = ("members.text", "members.coded", "facts")
         settled = members.select(
-            "combination", "members.reading", visit_udf(self.bundle)(given).alias("visit")
+            "combination", "members.reading", visit_udf(self.bundle)(*given).alias("visit")
         )
         outcomes = (
             settled.withColumn("settled", F.col("visit.settled"))
@@ -136,11 +136,6 @@ class VisitCoder:
             .withColumn("changed", _variant("settled", by_visit=True))
         )
         return self.keep("outcomes", outcomes)
-
-
-def _bytes(name: str) -> Column:
-    """Spark's strings may hold invalid UTF-8, which Arrow refuses."""
-    return F.col(name).cast("binary").alias(name)
 
 
 def _variant(results: str, by_visit: bool) -> Column:
