@@ -54,7 +54,9 @@ def patient_udf(bundle: WorkerBundle) -> Udf:
 def visit_udf(bundle: WorkerBundle) -> Udf:
     """From a visit's texts, their results and its facts, to the results or null for each text."""
 
-    def settle(texts: Sequence[str | None], coded: Sequence[str], facts: Sequence[str]) -> tuple[Any]:
+    def settle(
+        texts: Sequence[str | None], coded: Sequence[str], facts: Sequence[str]
+    ) -> tuple[Any]:
         rows = [Row(t or "", _results(c)) for t, c in zip(texts, coded, strict=True)]
         plain = frozenset(fact.partition(" ")[2] for fact in facts)
         settled = _visits(_stage(bundle)).settle(rows, plain)

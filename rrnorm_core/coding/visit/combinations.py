@@ -11,7 +11,7 @@ from rrnorm_core.coding.visit.terms import Term, Terms
 
 _SIDE = re.compile("[左右双两]")
 _Fits = dict[Diagnosis, dict[Combination, Support]]
-MayChange = Callable[[Diagnosis, Diagnosis], bool]
+MayPair = Callable[[Diagnosis, Diagnosis], bool]
 
 
 class Combiner:
@@ -20,7 +20,7 @@ class Combiner:
     def __init__(self, rules: Rules, terms: Terms, editor: Editor) -> None:
         self._rules, self._terms, self._editor = rules, terms, editor
 
-    def apply(self, diagnoses: Sequence[Diagnosis], may_pair: MayChange) -> None:
+    def apply(self, diagnoses: Sequence[Diagnosis], may_pair: MayPair) -> None:
         """Apply each rule that two of the diagnoses meet, in the table's order."""
         done = -1
         while True:
@@ -36,7 +36,7 @@ class Combiner:
             else:
                 return
 
-    def _apply(self, rule: Combination, hosts: _Fits, partners: _Fits, may_pair: MayChange) -> None:
+    def _apply(self, rule: Combination, hosts: _Fits, partners: _Fits, may_pair: MayPair) -> None:
         covered: dict[Diagnosis, Diagnosis] = {}
         doubted: dict[Diagnosis, Diagnosis] = {}
         holders: dict[str | None, Diagnosis] = {}
@@ -45,9 +45,9 @@ class Combiner:
                 each: fits[rule]
                 for each, fits in partners.items()
                 if rule in fits and each is not host and may_pair(host, each)
-                if rule.either_side or _on_one_side(host, each)
+                if rule.side == "either" or _are_opposite(host, each) == bool(rule.side)
             }
-            if not own:
+            if not own or host in covered or host in doubted:
                 continue
             self._join(rule, host, own)
             if rule.covers:
@@ -57,7 +57,9 @@ class Combiner:
                 first = holders.setdefault(host.result.code, host)
                 covered |= {} if first is host else {host: first}
         for partner, host in (doubted | covered).items():
-            if partner in covered and partner.is_sure and partner not in holders.values():
+            if partner in holders.values():
+                continue
+            if partner in covered and partner.is_sure:
                 self._editor.cover(partner, f"{rule.name}: {host.result.term}")
             elif partner.is_sure:
                 self._editor.doubt(partner, MAY_CHANGE, f"{rule.name}: {host.words}")
@@ -75,6 +77,9 @@ class Combiner:
         term = self._term(rule, target, host, partner)
         if support == Support.HINTED or not term:
             self._editor.doubt(host, MAY_CHANGE if term else NO_TERM, note, term)
+            if term and rule.covers and not outcome.doubts and host.given.status == "accepted":
+                # The partner waits for a coder in any case, so the code is proposed in its place.
+                self._editor.recode(partner, term, f"{rule.name}: {host.words}", MAY_CHANGE)
             return
         unsure = outcome.doubts or support != Support.SURE
         self._editor.recode(host, term, note, MAY_CHANGE if unsure else None)
@@ -100,7 +105,7 @@ def _rules_in(fits: _Fits) -> set[Combination]:
     return {rule for own in fits.values() for rule in own}
 
 
-def _on_one_side(first: Diagnosis, second: Diagnosis) -> bool:
-    """A stone on the left does not explain 右肾积水."""
+def _are_opposite(first: Diagnosis, second: Diagnosis) -> bool:
+    """Whether one is on the left and one on the right, as 左输尿管结石 and 右肾积水 are."""
     sides = [set(_SIDE.findall(each.words)) for each in (first, second)]
-    return sides not in ([{"左"}, {"右"}], [{"右"}, {"左"}])
+    return sides in ([{"左"}, {"右"}], [{"右"}, {"左"}])

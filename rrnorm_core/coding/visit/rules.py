@@ -66,7 +66,8 @@ class Combination:
     name: str
     outcome: Outcome
     covers: bool
-    either_side: bool
+    side: str
+    """Where the partner must be: on `either` side, `the other`, or by default not the other."""
     says: list[str]
 
 
@@ -249,7 +250,7 @@ def _groups(cell: str) -> list[list[str]]:
 
 def _combination(order: int, row: list[str]) -> Combination:
     name, _, _, outcome, fate, says = row
-    if not re.fullmatch("(?:covered|kept)(?: on either side)?", fate):
+    if not (found := re.fullmatch("(covered|kept)(?: on (either|the other) side)?", fate)):
         raise RrnormError(f"A partner in combinations.tsv is covered or kept, not '{fate}'.")
-    covers, either_side = fate.startswith("covered"), fate.endswith("side")
-    return Combination(order, name, Outcome.parse(outcome), covers, either_side, says.split())
+    covers, side = found[1] == "covered", found[2] or ""
+    return Combination(order, name, Outcome.parse(outcome), covers, side, says.split())

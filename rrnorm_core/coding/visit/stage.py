@@ -130,12 +130,18 @@ class VisitStage:
 
     def _conflicts(self, diagnosis: Diagnosis, facts: Facts) -> bool:
         """Doubt a code that cannot be this patient's, and say whether it is one."""
-        for cell in self._groups(diagnosis):
-            if f"not {cell}" in facts:
-                reason = SEX_CONFLICT if Group.parse(cell).sex else AGE_CONFLICT
-                self._editor.doubt(diagnosis, reason, f"patient: {cell}")
-                return True
-        return False
+        if not self._excluding(diagnosis, facts):
+            return False
+        # The words may have a code that can be: a man's 盆腔脓肿 is K65.0.
+        holds = circumstances.holding([*circumstances.signs_of_patient(facts)], facts)
+        self._recoder.apply(diagnosis, holds, [diagnosis])
+        if cell := self._excluding(diagnosis, facts):
+            reason = SEX_CONFLICT if Group.parse(cell).sex else AGE_CONFLICT
+            self._editor.doubt(diagnosis, reason, f"only for: {cell}")
+        return bool(cell)
+
+    def _excluding(self, diagnosis: Diagnosis, facts: Facts) -> str | None:
+        return next((cell for cell in self._groups(diagnosis) if f"not {cell}" in facts), None)
 
     def _groups(self, diagnosis: Diagnosis) -> list[str]:
         """The groups of patients that its code, or the asterisk code in it, belongs to."""
