@@ -12,6 +12,7 @@ from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.errors import debugging
 from rrnorm_jobs.failures import failure
 from rrnorm_jobs.job import job_session
+from rrnorm_jobs.spark.session import query_errors_unlogged
 from rrnorm_jobs.tables.lease import Lease
 from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import Run
@@ -50,7 +51,8 @@ def discreet(action: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Valu
     @wraps(action)
     def guarded(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Value:
         try:
-            return action(*arguments, **options)
+            with query_errors_unlogged():
+                return action(*arguments, **options)
         except RrnormError:
             raise
         except Exception as error:

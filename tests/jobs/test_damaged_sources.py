@@ -1,4 +1,5 @@
 import gzip
+import logging
 import random
 
 import pyarrow as pa
@@ -129,7 +130,11 @@ def test_parquet_files_that_disagree_are_named(spark, warehouse):
     refusal(spark, warehouse.config, r"/c\.parquet cannot be read")
 
 
-def test_a_failure_repeats_no_part_of_a_text(spark, warehouse):
+def test_a_failure_repeats_no_part_of_a_text(spark, warehouse, monkeypatch):
+    # As in a session that the caller started.
+    logger, logged = logging.getLogger("SQLQueryContextLogger"), []
+    monkeypatch.setattr(logger, "disabled", False)
+    monkeypatch.setattr(logger, "_log", lambda _, message, *a, **k: logged.append(message))
     warehouse.write([row(1, "梅毒 [HIV_POS] SyphilisError\nRuntimeError: rrnorm worker: 淋病")])
     config = warehouse.with_source(where="CAST(diagnosis_text AS int) > 0")
     with settings_applied(spark, {"spark.sql.ansi.enabled": "true"}):
@@ -137,7 +142,7 @@ def test_a_failure_repeats_no_part_of_a_text(spark, warehouse):
         with pytest.raises(RrnormError, match="CAST_INVALID_INPUT") as raised:
             rrnorm_jobs.compare(config, config["bundle"], spark, tasks=1)
     for word in ("梅毒", "HIV_POS", "Syphilis", "淋病"):
-        assert word not in told + str(raised.value)
+        assert word not in told + str(raised.value) + str(logged)
 
 
 def test_an_output_that_cannot_be_written_is_named(spark, warehouse):

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from rrnorm_jobs.source.reading import UNDECODABLE_TEXT, Source
 from rrnorm_jobs.spark.frames import count_if, join_with_nulls
-from rrnorm_jobs.spark.session import settings_applied
+from rrnorm_jobs.spark.session import query_errors_unlogged, settings_applied
 from rrnorm_jobs.stages import guard
 from rrnorm_jobs.stages.census import take_census
 from rrnorm_jobs.stages.codings import TEXT_KEY
@@ -32,7 +32,7 @@ class Intake:
         A scope takes in the other rows of its visits, as each one's `companion`. `visits_of` gives
         the visits that the scope's rows were in when they were published.
         """
-        with settings_applied(output.spark, source.settings):
+        with settings_applied(output.spark, source.settings), query_errors_unlogged():
             rows = output.stage("source", source.rows)
             if source.all_rows is not None:
                 visits = rows.select("visit").union(visits_of(rows))
