@@ -49,6 +49,7 @@ from rrnorm_core.training.examples import training_set
 from rrnorm_core.training.fitting import TrainingSet, fit_ranker
 from rrnorm_core.training.inputs import Inputs, read_inputs
 from rrnorm_core.training.neural.trainer import NeuralTrainer, is_held_out
+from rrnorm_core.training.trial import Trial
 
 DEPTHS = (10, 20, 40)
 Search = Callable[[list[str]], list[np.ndarray]]
@@ -79,7 +80,7 @@ class Ablation:
         self.recogniser = Recogniser(knowledge)
         self.decomposer = decomposer_for(self.index, self.recogniser, config)
         reader = Reader.build(termbase, knowledge)
-        self._training_set = partial(training_set, inputs, self.index.domain, reader, teacher=None)
+        self._training_set = partial(training_set, inputs, self.index, reader, teacher=None)
         self.data, self.readings = self._training_set(self.decomposer)
         self.held = np.flatnonzero([is_held_out(example) for example in inputs.examples])
         self.runtime = Runtime.choose(config.neural.device)
@@ -153,13 +154,15 @@ class Ablation:
 
     def _fit(self, data: TrainingSet) -> tuple[Chooser, Candidates]:
         ranker, candidates = fit_ranker(data, self.index, self.config.seed, report)
-        return Chooser(Calibration(), ranker), candidates
+        return Chooser(Calibration(), ranker, self.inputs.termbase), candidates
 
     def _figures(self, data: TrainingSet, chooser: Chooser, candidates: Candidates) -> list[float]:
         target = self.config.target_precision
         termbase = self.inputs.termbase
         gate = Gate(Coder(termbase, self.inputs.knowledge), self.index.domain.accountant(termbase))
-        found = calibrate(chooser, gate, data, self.readings, candidates, self.held, target)[1]
+        found = calibrate(Trial(chooser, gate, data, self.readings, candidates), self.held, target)[
+            1
+        ]
         return [found["all"][name] for name in ("f1", "precision", "recall")]
 
     def fast(self) -> list[float]:

@@ -147,7 +147,7 @@ class Normalizer(Stages):
             wanted = [r for r, read in enumerate(readings) if is_open(read) and not given[r]]
             asked = dict(zip(wanted, self.ask_components([texts[r] for r in wanted]), strict=True))
             components = [asked.get(row, own) for row, own in enumerate(given)]
-        mentions = unsettled(readings, calibrated=bool(self.calibration.rows))
+        mentions = unsettled(readings, self.calibration.checks)
         if mentions:
             mentions = self.decomposer.decompose(mentions, components)
         return Analysis(readings, mentions, self.ranker.rank(mentions, self.threads), texts)

@@ -97,7 +97,7 @@ class Stages:
     @property
     def chooser(self) -> Chooser:
         """What proposes terms from readings and candidates."""
-        return Chooser(self.calibration, self.ranker)
+        return Chooser(self.calibration, self.ranker, self.termbase)
 
     @cached_property
     def gate(self) -> Gate:

@@ -47,24 +47,27 @@ class Mention:
         return all(r.terms and r.method not in CHECKED for r in self.readings)
 
 
-def unsettled(readings: Sequence[Sequence[Reading]], calibrated: bool = False) -> list[Mention]:
-    """The mentions of a batch that need the ranker. Only a calibrated one checks sure readings."""
+def unsettled(
+    readings: Sequence[Sequence[Reading]], checks: Callable[[Reading], bool] = lambda _: False
+) -> list[Mention]:
+    """The mentions of a batch that need the ranker. `checks` names sure readings that do too."""
     return [
         mention
         for row, found in enumerate(readings)
         for mention in gather(row, found)
-        if not (mention.settled if calibrated else all(r.terms for r in mention.readings))
+        if any(not reading.terms or checks(reading) for reading in mention.readings)
     ]
 
 
 def gather(row: int, readings: Sequence[Reading]) -> list[Mention]:
     """Group a text's diagnosis segments into mentions.
 
-    Assertions are kept apart, so that no term is read half from a denied segment.
+    Assertions are kept apart, so that no term is read half from a denied segment. So are numbered
+    items, each of which is a diagnosis of its own.
     """
-    groups: dict[Assertion, list[list[Reading]]] = {}
+    groups: dict[tuple[Assertion, int], list[list[Reading]]] = {}
     for reading in (part for whole in readings for part in _within_width(whole)):
-        runs = groups.setdefault(reading.segment.assertion, [[]])
+        runs = groups.setdefault((reading.segment.assertion, reading.segment.item), [[]])
         used = sum(len(other.segment.text) + 1 for other in runs[-1])
         if used + len(reading.segment.text) > WIDTH or len(runs[-1]) == _MOST_SEGMENTS:
             runs.append([])

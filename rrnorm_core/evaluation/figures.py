@@ -1,12 +1,12 @@
 """Accuracy figures over sets of labels."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 
 from rrnorm_core.results import Result
 
-Pair = tuple[Collection[str], Collection[str]]
+Pair = tuple[Collection[Hashable], Collection[Hashable]]
 """A row's right labels and its predicted ones."""
 
 _RESAMPLES = 1000

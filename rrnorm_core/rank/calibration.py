@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from rrnorm_core.io.arrays import Stored
+from rrnorm_core.match.reading import CHECKED, Reading
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,21 @@ class Calibration(Stored):
     """The confidence of each sure level, where the ranker does not check it."""
     last_resort: float | None = None
     """A mention with no other result gets its best candidate, if that is this likely."""
+    disputed: dict[str, list[str]] | None = None
+    """By term number, the names that the labels read otherwise; "" stands for any name.
+
+    None in a bundle that was calibrated without counting them.
+    """
+    sure_subcategory: float | None = None
+    """Candidates of one subcategory that are this likely together make it sure."""
+    sure_category: float | None = None
+
+    def checks(self, reading: Reading) -> bool:
+        """Whether the labels give a reason to ask the ranker about a sure reading."""
+        if reading.method not in CHECKED or self.disputed is None:
+            return bool(self.rows) and reading.method in CHECKED
+        names = (name for terms in reading.terms for name in self.disputed.get(str(terms[0]), ()))
+        return any(name in reading.segment.text for name in names)
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """The probability that each candidate is right."""

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.match.proposal import Match, Proposal, Scored
-from rrnorm_core.match.reading import CHECKED, Reading
+from rrnorm_core.match.reading import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.ranker import Ranker
 from rrnorm_core.results import Method
+from rrnorm_core.termbase.codes import category, is_morphology, subcategory
+from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.segments import Segment
 from rrnorm_core.text.spans import Positions, Span
 
@@ -32,6 +34,14 @@ class Option(NamedTuple):
 
 
 Ranked = tuple[Mention, list[Option]]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Guess(Match):
+    """The ranker's match, with the summed probability of the candidates in each of its groups."""
+
+    in_subcategory: float
+    in_category: float
 
 
 def options(
@@ -65,6 +75,7 @@ class Chooser:
 
     calibration: Calibration
     ranker: Ranker
+    termbase: Termbase
 
     def proposals(
         self,
@@ -74,14 +85,11 @@ class Chooser:
         texts: Sequence[str],
     ) -> list[Proposal]:
         """One for each text."""
-        ranked: list[list[Ranked]] = [[] for _ in texts]
-        for mention, offered in zip(
-            mentions, options(mentions, candidates, self.calibration), strict=True
-        ):
-            ranked[mention.row].append((mention, offered))
-        return [self._propose(*row) for row in zip(texts, readings, ranked, strict=True)]
+        ranked = by_text(len(texts), mentions, candidates, self.calibration)
+        return [self.propose(*row) for row in zip(texts, readings, ranked, strict=True)]
 
-    def _propose(self, text: str, read: Sequence[Reading], ranked: list[Ranked]) -> Proposal:
+    def propose(self, text: str, read: Sequence[Reading], ranked: list[Ranked]) -> Proposal:
+        """The proposal for one text."""
         seen = {id(reading) for mention, _ in ranked for reading in mention.readings}
         # An open segment that no mention holds was too long, and its mentions hold its windows.
         readings = [
@@ -90,7 +98,7 @@ class Chooser:
         matches = [match for reading in readings for match in self._read(reading, {})]
         for mention, offered in ranked:
             likely = {o.term: o.probability for o in offered} if self.calibration.rows else {}
-            mention = _without_overruled(mention, likely)
+            mention = self._without_overruled(mention, likely)
             chosen = self._choose(mention, offered)
             readings += mention.readings
             matches += [m for reading in mention.readings for m in self._read(reading, likely)]
@@ -100,10 +108,22 @@ class Chooser:
             readings.sort(key=lambda r: (r.segment.start, places.get(id(r.segment), 0)))
         return Proposal(text, readings, matches, partial(self._suggest, ranked))
 
+    def _without_overruled(self, mention: Mention, likely: dict[int, float]) -> Mention:
+        """Leave to the ranker each disputed reading that is more likely wrong than right."""
+        readings = [
+            Reading(reading.segment, doubted=reading.doubted)
+            if self.calibration.checks(reading)
+            and any(max(likely.get(t, 0) for t in group) < OVERRULED for group in reading.terms)
+            else reading
+            for reading in mention.readings
+        ]
+        return replace(mention, readings=tuple(readings))
+
     def _read(self, reading: Reading, likely: dict[int, float]) -> Iterator[Match]:
         """A level's terms. `likely` is what a calibrated ranker thinks of them, if one saw them."""
         segment, method = reading.segment, reading.method or ""
-        counts = self.ranker.memory.term_counts
+        counts, checked = self.ranker.memory.term_counts, self.calibration.checks(reading)
+        likely = likely if checked else {}
         for equivalents in reading.terms:
             term = equivalents[0]
             if method != Method.EXACT:  # Among names for one thing, the labels decide.
@@ -113,7 +133,7 @@ class Chooser:
             others = [other for other in equivalents if other != term]
             if reading.configured:
                 confidence, others = reading.confidence, list(reading.runners_up)
-            elif likely and method in CHECKED:
+            elif likely:
                 confidence = self.calibration.confidence(likely[term])
                 confident &= likely[term] >= self.calibration.doubt
             yield Match(
@@ -125,6 +145,7 @@ class Chooser:
                 confidence=confidence,
                 confident=confident,
                 whole=not reading.guessed,
+                sure_prefix=self._prefix(term, confident, confident),
                 alternatives=tuple((other, None) for other in others[:ALTERNATIVES]),
             )
 
@@ -171,17 +192,54 @@ class Chooser:
             and index.morphology[other.term] == index.morphology[option.term]
         ]
         accept = self.calibration.accept
-        return Match(
+        in_subcategory, in_category = self._summed(option, offered)
+        sure = self.calibration.sure_subcategory, self.calibration.sure_category
+        confident = accept is not None and option.probability >= accept
+        return Guess(
             term=option.term,
             method=Method.RANKER,
             segments=tuple(own for own, _ in touched),
             start=min(offsets),
             end=max(offsets) + 1,
             confidence=self.calibration.confidence(option.probability),
-            confident=accept is not None and option.probability >= accept,
+            confident=confident,
+            sure_prefix=self._prefix(
+                option.term,
+                sure[0] is not None and in_subcategory >= sure[0],
+                sure[1] is not None and in_category >= sure[1],
+            ),
+            in_subcategory=in_subcategory,
+            in_category=in_category,
             vouched=frozenset(at for q in rules for at in mention.offsets[q.start : q.end]),
             alternatives=tuple(rivals[:ALTERNATIVES]),
         )
+
+    def _summed(self, option: Option, offered: list[Option]) -> tuple[float, float]:
+        """How likely the words are to mean a term of the option's subcategory, and its category."""
+        own = self._groups(option.term)
+        near = [
+            (self._groups(other.term), other.probability)
+            for other in offered
+            if other.evidence.overlaps(option.evidence)
+        ]
+        fine, broad = (sum(p for groups, p in near if groups[n] & own[n]) for n in (0, 1))
+        return fine, broad
+
+    def _groups(self, term: int) -> tuple[set[str], set[str]]:
+        """A term's subcategories and its categories, morphology aside."""
+        codes = [code for code in self.termbase.codes[term] if not is_morphology(code)]
+        return {*map(subcategory, codes)}, {*map(category, codes)}
+
+    def _prefix(self, term: int, subcategory_is_sure: bool, category_is_sure: bool) -> str | None:
+        """As much of a term's code as is sure, and as all of its codes agree on."""
+        if not (subcategory_is_sure or category_is_sure):
+            return None
+        subcategories, categories = self._groups(term)
+        if len(categories) != 1:
+            return None
+        # A name may stand at C34 as well as at C34.9.
+        finer = subcategories - categories
+        return (finer if subcategory_is_sure and len(finer) == 1 else categories).pop()
 
     def _suggest(self, ranked: list[Ranked], span: Span) -> tuple[Scored, ...]:
         """The best candidates for a stretch of the original text."""
@@ -192,19 +250,6 @@ class Chooser:
             found += [option for option in offered if option.evidence.overlaps(places)]
         confidence = self.calibration.confidence
         return tuple((o.term, confidence(o.probability)) for o in found[:ALTERNATIVES])
-
-
-def _without_overruled(mention: Mention, likely: dict[int, float]) -> Mention:
-    """Leave to the ranker each sure reading that the labels say is more likely wrong than right."""
-    readings = [
-        Reading(reading.segment, doubted=reading.doubted)
-        if likely
-        and reading.method in CHECKED
-        and any(max(likely.get(t, 0) for t in group) < OVERRULED for group in reading.terms)
-        else reading
-        for reading in mention.readings
-    ]
-    return replace(mention, readings=tuple(readings))
 
 
 def _open_segments(mention: Mention) -> list[tuple[Segment, Positions]]:

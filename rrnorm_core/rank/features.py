@@ -59,7 +59,7 @@ class Features:
 
 
 def describe(pairs: Pairs, index: TermIndex, memory: Memory, labelled: bool) -> Features:
-    """The features of retrieved pairs. `labelled` tells real texts from synthetic ones."""
+    """The features of retrieved pairs. `labelled` tells a hospital's texts from all others."""
     shared = _Shared(pairs, index)
     evidence = shared.evidence()
     names, columns = zip(

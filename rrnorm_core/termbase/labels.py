@@ -137,7 +137,7 @@ def place_labels(
         unknown=unknown,
         kept=sum(counts[label] for label in kept),
     )
-    return termbase, [_example(row, places) for row in rows], report
+    return termbase, [placed_example(row, places) for row in rows], report
 
 
 def _places(labels: list[str], termbase: Termbase, source: Termbase | None) -> dict[str, Placement]:
@@ -166,7 +166,8 @@ def _check_edition(labels: Iterable[str], termbase: Termbase) -> None:
         )
 
 
-def _example(row: LabelledText, places: dict[str, Placement]) -> Example:
+def placed_example(row: LabelledText, places: dict[str, Placement]) -> Example:
+    """A row in a termbase's terms, given where each of its labels lands."""
     placed = [places[label] for label in row.labels]
     terms = dict.fromkeys(place.term for place in placed if place.term is not None)
     doubtful = dict.fromkeys(t for place in placed for t in place.doubtful if t not in terms)

@@ -29,6 +29,7 @@ from rrnorm_core.training.fitting import fit_ranker
 from rrnorm_core.training.inputs import Inputs, read_inputs
 from rrnorm_core.training.keeping import ANSWERS, keep_inputs
 from rrnorm_core.training.teaching import Teacher, taught_knowledge, taught_recogniser
+from rrnorm_core.training.trial import Trial
 
 Report = Callable[[str], None]
 
@@ -92,7 +93,7 @@ def _train(
     decomposer = decomposer_for(index, recogniser, config)
 
     report("Decomposing the training texts")
-    data, readings = training_set(inputs, domain, reader, decomposer, teacher, settled)
+    data, readings = training_set(inputs, index, reader, decomposer, teacher, settled)
     ranker, candidates = fit_ranker(data, index, config.seed, report)
     held_out = np.arange(data.labelled)
     if config.profile == "full":
@@ -106,10 +107,11 @@ def _train(
     untried = Calibration(
         choose=config.choose or Calibration.choose, last_resort=config.last_resort
     )
-    chooser = Chooser(untried, ranker)
+    chooser = Chooser(untried, ranker, termbase)
     gate = Gate(Coder(termbase, knowledge), domain.accountant(termbase))
+    trial = Trial(chooser, gate, data, readings, candidates)
     calibration, figures = calibrate(
-        chooser, gate, data, readings, candidates, held_out, config.target_precision, config.choose
+        trial, held_out, config.target_precision, config.choose, bool(config.labels_termbase)
     )
 
     termbase.save(folder / "termbase.json")
@@ -121,6 +123,7 @@ def _train(
     return {
         "terms": len(termbase),
         "labelled_rows": data.labelled,
+        "starter_rows": data.starter,
         "accept_threshold": calibration.accept,
         "held_out": figures,
     }

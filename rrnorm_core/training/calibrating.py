@@ -1,7 +1,7 @@
 """Derives a calibration from candidates that were scored without their own labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,80 +9,68 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
-from rrnorm_core.coding.gate import Gate
-from rrnorm_core.evaluation.figures import figures, predicts
-from rrnorm_core.match.reading import CHECKED, Reading
+from rrnorm_core.evaluation.figures import figures
 from rrnorm_core.rank.calibration import Calibration
-from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.rank.choice import Chooser
-from rrnorm_core.results import Method, Result
-from rrnorm_core.training.fitting import TrainingSet
+from rrnorm_core.rank.choice import Guess
+from rrnorm_core.termbase.codes import category
+from rrnorm_core.training.trial import Outcome, Trial
 
 FEWEST_ROWS = 300
 """With fewer held-out rows, a precision of 95% cannot be told from one of 90%."""
 _FEWEST_ACCEPTED = 60
 _LOWEST_THRESHOLD = 0.5
-_DOUBTS = (0.0, 0.6, 0.7, 0.8, 0.85, 0.9)
 _SLACK = 0.003
 """Rows are scored by models that learnt from three quarters of what the bundle's own did."""
 _VETTED = 0.01
-"""Results that pass every veto are right about this much more often than their confidence says."""
+"""Results that pass the gate are right about this much more often than their confidence says."""
+
+Judged = Sequence[tuple[float, bool]]
+"""Each result's score, and whether it is right."""
 
 
 def calibrate(
-    chooser: Chooser,
-    gate: Gate,
-    data: TrainingSet,
-    readings: Sequence[Sequence[Reading]],
-    candidates: Candidates,
+    trial: Trial,
     reported: np.ndarray,
     target: float,
     choose: float | None = None,
+    carried: bool = False,
 ) -> tuple[Calibration, dict[str, Any] | None]:
-    """The calibration from all labelled rows, and the figures that it gives on `reported` ones."""
-    if data.labelled < FEWEST_ROWS:
-        return chooser.calibration, None
-    rows = np.array([mention.row for mention in data.mentions])
-    chosen = (rows < data.labelled) & ~np.array([mention.settled for mention in data.mentions])
-    mentions = [data.mentions[n] for n in np.flatnonzero(chosen).tolist()]
-    candidates = candidates[chosen[candidates.mention]]
-    right, doubtful = data.judge(candidates)
-    golds = sum(len(data.examples[row].terms) for row in np.unique(rows[chosen]))
-    if right.sum() < _FEWEST_ACCEPTED:
-        return chooser.calibration, None
-    scale = fit_scale(candidates.logit[~doubtful], right[~doubtful], data.labelled, golds)
+    """The calibration, and the figures that it gives on the `reported` labelled rows.
+
+    It rests on the hospital's labels. Where those are too few, or `carried` from another edition,
+    the starter set joins them, and a result is right if its subcategory is: neither kind of label
+    vouches for this edition's further digits.
+    """
+    data, untried = trial.data, trial.chooser.calibration
+    exact = not data.starter or (data.labelled >= FEWEST_ROWS and not carried)
+    rows = range(data.labelled if exact else data.labelled + data.starter)
+    owners = data.rows()
+    ranked = (owners < len(rows)) & ~np.array([mention.settled for mention in data.mentions], bool)
+    scored = trial.candidates[ranked[trial.candidates.mention]]
+    right, doubtful = data.judge(scored)
+    if len(rows) < FEWEST_ROWS or right.sum() < _FEWEST_ACCEPTED:
+        return untried, None
+    golds = sum(len(data.examples[row].terms) for row in np.unique(owners[ranked]))
+    scale = fit_scale(scored.logit[~doubtful], right[~doubtful], len(rows), golds)
     scale = replace(
-        scale, choose=choose or scale.choose, last_resort=chooser.calibration.last_resort
+        scale,
+        choose=choose or scale.choose,
+        last_resort=untried.last_resort,
+        disputed=trial.disputed(),
     )
-    candidates = replace(candidates, mention=(np.cumsum(chosen) - 1)[candidates.mention])
-    names = gate.coder.termbase.names
+    trusting = trial.run(replace(scale, accept=0, sure_subcategory=0, sure_category=0), rows)
+    outcomes = [outcome for found in trusting for outcome in found]
+    calibration = _with_acceptance(scale, outcomes, target, exact)
+    calibration = _with_sure_codes(calibration, outcomes, target)
+    if data.labelled < FEWEST_ROWS:
+        return calibration, None
 
-    def run(calibration: Calibration) -> list[tuple[set[str], list[Result]]]:
-        """Each labelled row's right names, and those of its results that labels can judge."""
-        texts = [example.text for example in data.examples[: data.labelled]]
-        proposals = replace(chooser, calibration=calibration).proposals(
-            readings[: data.labelled], mentions, candidates, texts
-        )
-        found = [gate.results(proposal) for proposal in proposals]
-        judged = []
-        for row in range(data.labelled):
-            example = data.examples[row]
-            doubtful = {names[term] for term in example.doubtful}
-            results = [r for r in found[row] if predicts(r) and r.term not in doubtful]
-            judged.append(({names[term] for term in example.terms}, results))
-        return judged
+    def measure(counts: Callable[[Outcome], bool]) -> dict[str, float]:
+        found = [(data.examples[row].terms, trusting[row]) for row in reported.tolist()]
+        return figures([(gold, {o.match.term for o in own if counts(o)}) for gold, own in found])
 
-    trusting = run(replace(scale, accept=0))
-    calibration = fit_acceptance(
-        scale, [(r, r.term in gold) for gold, results in trusting for r in results], target
-    )
-    every = run(calibration)
-    final = [every[row] for row in reported.tolist()]
-    accepted = [(gold, [r for r in found if r.status == "accepted"]) for gold, found in final]
-    return calibration, {
-        name: figures([(gold, {r.term or "" for r in results}) for gold, results in judged])
-        for name, judged in (("all", final), ("accepted", accepted))
-    }
+    accepted = measure(lambda outcome: _is_accepted(outcome, calibration))
+    return calibration, {"all": measure(lambda _: True), "accepted": accepted}
 
 
 def fit_scale(logits: np.ndarray, right: np.ndarray, rows: int, golds: int) -> Calibration:
@@ -100,43 +88,67 @@ def fit_scale(logits: np.ndarray, right: np.ndarray, rows: int, golds: int) -> C
     return replace(scale, choose=float(np.clip(f1.max() / 2, 0.2, 0.45)))
 
 
-def fit_acceptance(
-    scale: Calibration, judged: Sequence[tuple[Result, bool]], target: float
-) -> Calibration:
-    """The thresholds that accept the most at the target precision, and the sure levels' confidence.
+def fit_threshold(
+    judged: Judged, target: float, beside: Sequence[bool] = (), modest: bool = False
+) -> float | None:
+    """The lowest score at which the results meet the target precision; None if there is none.
 
-    `judged` pairs each result with whether it is right, from a run that trusted every result.
+    They must meet it by themselves, so that they cannot hide behind the results `beside` them,
+    and bring the whole as near to it as they can. If `modest`, their own scores must promise it
+    too, since a lucky run of hits is not enough.
     """
-    sure = [
-        (r.method or "", right)
-        for r, right in judged
-        if r.method not in (Method.RANKER, *CHECKED) and r.status != "review"
-    ]
-    seen, wrong = Counter(m for m, _ in sure), Counter(m for m, right in sure if not right)
-    confidence = {method: round(1 - wrong[method] / (n + 10), 4) for method, n in seen.items()}
+    scores, right = np.array(sorted(judged, key=lambda pair: -pair[0])).reshape(-1, 2).T
+    hits, count, goal = np.cumsum(right), np.arange(1, len(scores) + 1), target - _SLACK
+    allowed = (hits >= goal * count) & (count >= _FEWEST_ACCEPTED) & (scores >= _LOWEST_THRESHOLD)
+    if modest:
+        allowed &= np.cumsum(scores) >= (target - _VETTED) * count
+    if not allowed.any():
+        return None
+    whole = (hits + sum(beside)) / (count + len(beside))
+    allowed &= whole >= min(goal, whole[allowed].max() - _SLACK / 2)
+    return float(scores[allowed][-1])
 
-    accepted = [(r.confidence or 0, r.method, ok) for r, ok in judged if r.status == "accepted"]
-    ranked = sorted(
-        ((c, ok) for c, method, ok in accepted if method == Method.RANKER), reverse=True
+
+def _with_acceptance(
+    scale: Calibration, outcomes: Sequence[Outcome], target: float, exact: bool
+) -> Calibration:
+    """With the threshold for accepting and, from exact labels, each sure level's confidence."""
+    passed = [outcome for outcome in outcomes if outcome.result.status == "accepted"]
+    ranked = [
+        (o.result.confidence or 0, o.right if exact else o.right_subcategory)
+        for o in passed
+        if o.ranked
+    ]
+    sure = [outcome for outcome in passed if exact and not outcome.ranked]
+    accept = fit_threshold(ranked, target, [o.right for o in sure], modest=exact)
+    seen = Counter(o.match.method for o in sure)
+    wrong = Counter(o.match.method for o in sure if not o.right)
+    confidence = {str(m): round(1 - wrong[m] / (n + 10), 4) for m, n in seen.items()}
+    return replace(scale, accept=accept, doubt=accept or target, sure=confidence)
+
+
+def _with_sure_codes(
+    calibration: Calibration, outcomes: Sequence[Outcome], target: float
+) -> Calibration:
+    """With the thresholds for a sure subcategory and category, among what the gate lets through."""
+    passed = [o for o in outcomes if o.result.sure_code and o.result.role == "diagnosis"]
+    guesses = [(o, o.match) for o in passed if isinstance(o.match, Guess)]
+    others = [o.right_category for o in passed if not isinstance(o.match, Guess)]
+    fine = [
+        (g.in_subcategory, o.right_subcategory)
+        for o, g in guesses
+        if o.result.sure_code != category(o.result.code or "")
+    ]
+    broad = [(g.in_category, o.right_category) for o, g in guesses]
+    return replace(
+        calibration,
+        sure_subcategory=fit_threshold(fine, target),
+        sure_category=fit_threshold(broad, target, others),
     )
-    # The first entry stands for accepting none of the ranker's results.
-    probabilities = np.array([1.0, *(probability for probability, _ in ranked)])
-    hits, count = np.cumsum([0, *(ok for _, ok in ranked)]), np.arange(len(probabilities))
-    # The ranker must meet the goal by itself, so that it cannot hide behind the sure levels, and
-    # by its own confidence too, since a lucky run of hits is not enough.
-    goal = target - _SLACK
-    allowed = (hits >= goal * count) & (np.cumsum(probabilities) - 1 >= (target - _VETTED) * count)
-    allowed &= (count == 0) | ((count >= _FEWEST_ACCEPTED) & (probabilities >= _LOWEST_THRESHOLD))
-    last = np.flatnonzero(allowed)[-1]
-    precisions = []
-    for doubt in _DOUBTS:
-        kept = [
-            ok for c, m, ok in accepted if m != Method.RANKER and (m not in CHECKED or c >= doubt)
-        ]
-        precisions.append((hits[last] + sum(kept)) / max(last + len(kept), 1))
-    # Labels often put another name for one that is typed exactly. A higher threshold for the
-    # ranker would lose much recall and hardly make up for that, so only the doubt is raised.
-    least = min(goal, max(precisions))
-    doubt = next(d for d, precision in zip(_DOUBTS, precisions, strict=True) if precision >= least)
-    accept = float(probabilities[last]) if last else None
-    return replace(scale, accept=accept, doubt=doubt, sure=confidence)
+
+
+def _is_accepted(outcome: Outcome, calibration: Calibration) -> bool:
+    """Whether a result of the run that trusted everything stays accepted at these thresholds."""
+    least = calibration.accept if isinstance(outcome.match, Guess) else calibration.doubt
+    enough = least is not None and (outcome.result.confidence or 0) >= least
+    return outcome.result.status == "accepted" and (enough or not outcome.ranked)

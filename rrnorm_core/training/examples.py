@@ -1,16 +1,18 @@
-"""Prepares what the rankers learn from: real and synthetic examples, decomposed."""
+"""Prepares what the rankers learn from: labelled, starter and synthetic examples, decomposed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from rrnorm_core.decompose.mentions import Decomposer, Mention, gather
 from rrnorm_core.decompose.query import Query, Rewriter
-from rrnorm_core.domains.protocol import Domain
 from rrnorm_core.match.reading import Reading, TextReader
+from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.training.fitting import TrainingSet
 from rrnorm_core.training.inputs import Inputs
 from rrnorm_core.training.sampling import Sample, assign_atoms
+from rrnorm_core.training.starter import starter_examples
 from rrnorm_core.training.teaching import Teacher
 
 _MOST_SYNTHETIC, _FEWEST_SYNTHETIC = 10_000, 2_000
@@ -18,18 +20,20 @@ _MOST_SYNTHETIC, _FEWEST_SYNTHETIC = 10_000, 2_000
 
 def training_set(
     inputs: Inputs,
-    domain: Domain,
+    index: TermIndex,
     reader: TextReader,
     decomposer: Decomposer,
     teacher: Teacher | None,
     settled: Sequence[list[Reading]] = (),
 ) -> tuple[TrainingSet, list[list[Reading]]]:
     """The training set, and the readings of its texts; `settled` has the first, if known."""
-    real, config = inputs.examples, inputs.config
+    config, domain = inputs.config, index.domain
+    starter = starter_examples(inputs.knowledge, inputs.termbase, index, decomposer.lexicon)
+    real = [*inputs.examples, *starter]
     count = config.synthetic_examples
     if count is None:
         most = min(_MOST_SYNTHETIC, 4 * len(inputs.termbase))
-        count = max(most - 2 * len(real), _FEWEST_SYNTHETIC)
+        count = max(most - 2 * len(inputs.examples) - len(starter), _FEWEST_SYNTHETIC)
     examples = [*real, *domain.synthesise(inputs.termbase, inputs.knowledge, count, config.seed)]
     readings = [*settled, *(reader.read(example.text) for example in examples[len(settled) :])]
     if domain.one_phrase:  # The neural models learn from the words that they will be given.
@@ -44,22 +48,28 @@ def training_set(
             if mention.assertion not in ("negated", "family")
         ]
     )
-    labelled = [mention for mention in mentions if mention.row < len(real)]
-    pieces: list[list[Example]] = [[] for _ in labelled]
+    labelled = [mention for mention in mentions if mention.row < len(inputs.examples)]
+    shipped = [mention for mention in mentions[len(labelled) :] if mention.row < len(real)]
+    pieces: list[list[Example]] = [[] for _ in (*labelled, *shipped)]
     if config.atomic_sampling != "off":
         asked = teacher if config.atomic_sampling == "llm" else None
-        pieces = _pieces(labelled, inputs, decomposer.lexicon, asked)
-    return TrainingSet(examples, len(real), mentions, pieces), readings
+        sample = partial(_pieces, real, inputs.termbase.names, decomposer.lexicon)
+        pieces = [*sample(labelled, asked), *sample(shipped, None)]
+    return TrainingSet(examples, len(inputs.examples), mentions, pieces, len(starter)), readings
 
 
 def _pieces(
-    mentions: Sequence[Mention], inputs: Inputs, lexicon: Rewriter, teacher: Teacher | None
+    examples: Sequence[Example],
+    names: Sequence[str],
+    lexicon: Rewriter,
+    mentions: Sequence[Mention],
+    teacher: Teacher | None,
 ) -> list[list[Example]]:
     """Atomic sampling: each mention's atoms and segments, with the terms that each one earned."""
     phrases = [[q for q in m.queries if q.source in ("segment", "atom")] for m in mentions]
-    terms = [inputs.examples[mention.row].terms for mention in mentions]
+    terms = [examples[mention.row].terms for mention in mentions]
     samples = [
-        Sample(mention.text, [q.text for q in own], [inputs.termbase.names[t] for t in right])
+        Sample(mention.text, [q.text for q in own], [names[t] for t in right])
         for mention, own, right in zip(mentions, phrases, terms, strict=True)
     ]
     assigned = assign_atoms(samples, lexicon, (teacher.client, teacher.cache) if teacher else None)

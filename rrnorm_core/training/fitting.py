@@ -21,7 +21,7 @@ from rrnorm_core.termbase.termbase import Example
 
 MEMORY_FOLDS, MODEL_FOLDS = 8, 4
 SYNTHETIC_WEIGHT = 0.5
-"""Beside real labels."""
+"""Of synthetic and starter texts, beside the hospital's own."""
 _CLOSE, _FAR_SHARE = 16, 0.3
 _TREES = 200
 _TREE_SETTINGS = {
@@ -45,14 +45,20 @@ def fold_of(text: str) -> int:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Labelled examples, then synthetic ones, and the mentions of them all in the same order."""
+    """Labelled, starter and then synthetic examples, and their mentions in the same order."""
 
     examples: Sequence[Example]
     labelled: int
-    """How many of the examples are real."""
+    """How many of the examples are the hospital's own."""
     mentions: Sequence[Mention]
     pieces: Sequence[Sequence[Example]]
-    """For each mention of a real example, its atoms with the terms assigned to them."""
+    """For each mention of a labelled or starter example, its atoms with the terms of each."""
+    starter: int = 0
+    """How many of the examples are from the starter set."""
+
+    def rows(self) -> np.ndarray:
+        """Each mention's example."""
+        return np.array([mention.row for mention in self.mentions], np.int64)
 
     def folds(self) -> np.ndarray:
         """Each mention's memory fold. Those of one document share one, as do repeats of a text."""
@@ -66,8 +72,7 @@ class TrainingSet:
 
     def judge(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """Which candidates are right, and which are too doubtful to learn from."""
-        rows = np.array([mention.row for mention in self.mentions], np.int64)
-        keys = (rows[candidates.mention] << 32) + candidates.term
+        keys = (self.rows()[candidates.mention] << 32) + candidates.term
         examples = list(enumerate(self.examples))
         right = [(row << 32) + term for row, example in examples for term in example.terms]
         doubtful = [(row << 32) + term for row, example in examples for term in example.doubtful]
@@ -82,7 +87,8 @@ def fit_ranker(
     memory, features = _features(data, index)
     right, doubtful = data.judge(features.candidates)
     real = features.candidates.mention < len(data.pieces)
-    weight = (np.where(real, 1, SYNTHETIC_WEIGHT if data.labelled else 1) * ~doubtful).astype("f4")
+    own = data.rows()[features.candidates.mention] < data.labelled
+    weight = (np.where(own, 1, SYNTHETIC_WEIGHT if data.labelled else 1) * ~doubtful).astype("f4")
     weight /= data.repeats()[features.candidates.mention]
     fold = data.folds()[features.candidates.mention] % MODEL_FOLDS
 
@@ -109,6 +115,7 @@ def fit_ranker(
 
 def _features(data: TrainingSet, index: TermIndex) -> tuple[Memory, Features]:
     real, folds = len(data.pieces), data.folds()
+    own = data.rows()[:real] < data.labelled
 
     def remember(chosen: np.ndarray) -> Memory:
         mentions = [data.mentions[n] for n in chosen]
@@ -123,7 +130,9 @@ def _features(data: TrainingSet, index: TermIndex) -> tuple[Memory, Features]:
     parts = described(np.arange(real, len(folds)), memory, labelled=False)
     for fold in np.unique(folds[:real]):
         inside = folds[:real] == fold
-        parts += described(np.flatnonzero(inside), remember(np.flatnonzero(~inside)), labelled=True)
+        others = remember(np.flatnonzero(~inside))
+        parts += described(np.flatnonzero(inside & own), others, labelled=True)
+        parts += described(np.flatnonzero(inside & ~own), others, labelled=False)
     return memory, Features.join(parts)
 
 

@@ -5,11 +5,9 @@ import pytest
 from scipy.sparse import csr_matrix
 from scipy.special import expit
 
-from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.features import SPARSE_COLUMNS
 from rrnorm_core.rank.network import _LAYERS, Network
-from rrnorm_core.results import Result
-from rrnorm_core.training.calibrating import fit_acceptance, fit_scale
+from rrnorm_core.training.calibrating import fit_scale, fit_threshold
 
 
 def details_of(columns):
@@ -56,23 +54,15 @@ def test_overconfident_scores_are_scaled_back():
     assert np.abs(scale.probabilities(3 * true + 1) - expit(true)).max() < 0.02
 
 
-def judged(probabilities, right, method="ranker"):
-    return [
-        (Result(edition="test", status="accepted", method=method, confidence=probability), ok)
-        for probability, ok in zip(probabilities, right, strict=True)
-    ]
-
-
 @pytest.mark.parametrize("target", [0.8, 0.95])
 def test_the_threshold_meets_the_target_on_fresh_results(target):
     rng = np.random.default_rng(0)
     probabilities = rng.beta(2, 1, 5000)
-    seen = judged(probabilities, rng.random(5000) < probabilities)
-    accept = fit_acceptance(Calibration(rows=5000), seen, target).accept
+    seen = list(zip(probabilities, rng.random(5000) < probabilities, strict=True))
+    accept = fit_threshold(seen, target, modest=True)
     assert target - 0.011 < probabilities[probabilities >= accept].mean() < target + 0.03
 
 
 def test_sure_results_do_not_excuse_a_poor_ranker():
-    ranked = judged(np.linspace(0.5, 1, 200), [n % 5 > 0 for n in range(200)])
-    sure = judged([1.0] * 5000, [True] * 5000, "exact")
-    assert fit_acceptance(Calibration(rows=5000), ranked + sure, 0.95).accept is None
+    ranked = [(score, n % 5 > 0) for n, score in enumerate(np.linspace(0.5, 1, 200))]
+    assert fit_threshold(ranked, 0.95, beside=[True] * 5000) is None

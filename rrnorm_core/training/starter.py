@@ -1,0 +1,78 @@
+"""Carries the starter set, the shipped texts with model-written labels, to a build's code table."""
+
+from collections import defaultdict
+
+from rrnorm_core.decompose.query import Rewriter
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.termbase.carrying import Carrier, Placement
+from rrnorm_core.termbase.codes import category, is_morphology
+from rrnorm_core.termbase.labels import LabelledText, placed_example
+from rrnorm_core.termbase.lookup import Lookup
+from rrnorm_core.termbase.termbase import Example, Termbase
+
+_LEAST_COVERED = 0.8
+"""A table with fewer of the set's categories is a part of ICD-10, or another classification."""
+_CONVENTIONS = ("morphology", "metastasis", "operation", "pattern")
+"""The rules that can give a second term for the same words, which the set leaves out."""
+
+
+def starter_examples(
+    knowledge: Knowledge, termbase: Termbase, index: TermIndex, lexicon: Rewriter
+) -> list[Example]:
+    """The table `starter` in this table's terms; none unless it is an edition of ICD-10.
+
+    A row is a text and its labels: `胆囊小结石`, `K80.2 胆囊结石`.
+    """
+    rows = [LabelledText(text, tuple(labels)) for text, *labels in knowledge.rows("starter")]
+    labels = list(dict.fromkeys(label for row in rows for label in row.labels))
+    wanted = {category(label.partition(" ")[0]) for label in labels}
+    covered = wanted.intersection(category(code) for codes in termbase.codes for code in codes)
+    if not covered or len(covered) < _LEAST_COVERED * len(wanted):
+        return []
+    named: dict[str, list[int]] = defaultdict(list)
+    for form, term in zip(index.forms, index.term.tolist(), strict=True):
+        named[form].append(term)
+    places = _places(labels, termbase, index, named)
+    examples = (placed_example(row, places) for row in rows)
+    return [_with_conventions(e, termbase, index, lexicon, named) for e in examples if not e.lost]
+
+
+def _places(
+    labels: list[str], termbase: Termbase, index: TermIndex, named: dict[str, list[int]]
+) -> dict[str, Placement]:
+    """By name, else by an alias within the category, else by the hierarchy of codes."""
+    codes, _, names = zip(*(label.partition(" ") for label in labels), strict=True)
+    source = Termbase("starter", list(names), [[code] for code in codes])
+    carrier = Carrier(Lookup(source), Lookup(termbase))
+    places = {}
+    for number, label in enumerate(labels):
+        place = carrier.carry(number)
+        synonyms = [
+            term
+            for term in named.get(index.domain.form(names[number]), ())
+            if category(codes[number]) in map(category, termbase.codes[term])
+        ]
+        if synonyms and (place.term is None or place.by_hierarchy):
+            place = Placement(place.term if place.term in synonyms else synonyms[0])
+        places[label] = Placement(place.term, (*place.doubtful, *synonyms))
+    return places
+
+
+def _with_conventions(
+    example: Example,
+    termbase: Termbase,
+    index: TermIndex,
+    lexicon: Rewriter,
+    named: dict[str, list[int]],
+) -> Example:
+    """Add a tumour's morphology and a status such as 胃术后. Spare those rules' other terms."""
+    terms, doubtful = list(example.terms), list(example.doubtful)
+    for rewrite in lexicon.rewrite(index.domain.form(example.text)):
+        for term in named.get(rewrite.text, ())[:1] if rewrite.source in _CONVENTIONS else ():
+            added = any(
+                is_morphology(code) or code.startswith("Z") for code in termbase.codes[term]
+            )
+            (terms if added else doubtful).append(term)
+    right = dict.fromkeys(terms)
+    return Example(example.text, tuple(right), tuple(t for t in doubtful if t not in right))

@@ -1,0 +1,90 @@
+"""Codes the training texts as a bundle would, each with what was learnt from the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rrnorm_core.coding.gate import Gate
+from rrnorm_core.evaluation.figures import predicts
+from rrnorm_core.match.proposal import Match
+from rrnorm_core.match.reading import Reading
+from rrnorm_core.rank.calibration import Calibration
+from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.rank.choice import Chooser, Guess, Ranked, by_text
+from rrnorm_core.results import Result
+from rrnorm_core.termbase.codes import category, subcategory
+from rrnorm_core.training.disputes import disputes
+from rrnorm_core.training.fitting import MEMORY_FOLDS, TrainingSet, fold_of
+
+
+class Outcome(NamedTuple):
+    """A result, the match that it came from, and how far its text's labels bear it out."""
+
+    result: Result
+    match: Match
+    ranked: bool
+    """Its confidence is the ranker's: it is a guess, or a sure reading that the labels dispute."""
+    right: bool
+    right_subcategory: bool
+    right_category: bool
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The training set with its readings and its out-of-fold candidates."""
+
+    chooser: Chooser
+    gate: Gate
+    data: TrainingSet
+    readings: Sequence[Sequence[Reading]]
+    candidates: Candidates
+
+    def disputed(self, without: int | None = None) -> dict[str, list[str]]:
+        """What the hospital's labels dispute, those of one fold aside."""
+        rows = (row for row in range(self.data.labelled) if self._folds[row] != without)
+        return disputes((self.data.examples[row], self.readings[row]) for row in rows)
+
+    def run(self, calibration: Calibration, rows: Sequence[int]) -> list[list[Outcome]]:
+        """For each row, the results that its labels can judge."""
+        examples, mentions = self.data.examples, self.data.mentions
+        wanted = np.isin([mention.row for mention in mentions], rows)
+        candidates = self.candidates[wanted[self.candidates.mention]]
+        ranked = by_text(len(examples), mentions, candidates, calibration)
+        choosers = [
+            replace(self.chooser, calibration=replace(calibration, disputed=self.disputed(fold)))
+            for fold in range(MEMORY_FOLDS)
+        ]
+        return [self._outcomes(row, choosers[self._folds[row]], ranked[row]) for row in rows]
+
+    def _outcomes(self, row: int, chooser: Chooser, ranked: list[Ranked]) -> list[Outcome]:
+        example, termbase = self.data.examples[row], chooser.termbase
+        proposal = chooser.propose(example.text, self.readings[row], ranked)
+        matches = {(termbase.names[match.term], match.start): match for match in proposal.matches}
+        checked = [r.segment for r in proposal.readings if chooser.calibration.checks(r)]
+        codes = [code for term in example.terms for code in termbase.codes[term]]
+        # A label that has no code here may be in any category.
+        unplaced = example.lost or not all(termbase.codes[term] for term in example.terms)
+        outcomes = []
+        for result in filter(predicts, self.gate.results(proposal)):
+            match = matches.get((result.term or "", result.start))
+            if match is None or match.term in example.doubtful:
+                continue
+            code, right = result.code or "", match.term in example.terms
+            outcomes.append(
+                Outcome(
+                    replace(result, sure_code=None) if unplaced else result,
+                    match,
+                    isinstance(match, Guess) or match.segments[0] in checked,
+                    right,
+                    right or subcategory(code) in map(subcategory, codes),
+                    right or category(code) in map(category, codes),
+                )
+            )
+        return outcomes
+
+    @cached_property
+    def _folds(self) -> list[int]:
+        return [fold_of(example.context or example.text) for example in self.data.examples]
