@@ -187,20 +187,22 @@ class OperationAccountant:
         inside = (min(sites, default=last), last)
         strange = [
             line.word
-            for line in clause
-            if not line.harmless and not self._is_known(text, line, inside)
+            for before, line in zip([None, *clause], clause, strict=False)
+            if not line.harmless and not self._is_known(text, line, before, inside)
         ]
         for first, second in pairwise(strange):
             if first.end < second.start:
                 return strange[0].start, first.end
         return (strange[0].start, strange[-1].end) if strange else None
 
-    def _is_known(self, text: str, line: _Line, inside: Span) -> bool:
+    def _is_known(self, text: str, line: _Line, before: _Line | None, inside: Span) -> bool:
         """`inside` runs from the first site to the last action, where words mostly name parts."""
         word = line.word
         cued, trails = word.text in self._cue_characters, word.start > inside[1]
         if word.kind not in _UNLISTED:
-            return not (cued and trails)  # 前 is a place in 前纵隔, but a time in 切除术前.
+            # 后 is a place in 后纵隔, but a time in 止血后 and 感染控制后.
+            timed = trails or (before and before.word.kind in (*ACTIONS, "character"))
+            return not (cued and timed)
         if word.kind != "character":
             return any(line.said) or word.text in self._ambiguous
         if any(line.said) and not cued:

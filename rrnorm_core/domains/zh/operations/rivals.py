@@ -52,7 +52,7 @@ class OperationRivals(Rivals):
         """
         own = self._code(term)
         shared = [w for w in self._plain(term).of_kind(*_TELLING) if text.has(w.text)]
-        wanted = [self._words.spellings(word.text) for word in shared]
+        wanted = [[w.text] if w.kind == "extent" else self._words.spellings(w.text) for w in shared]
         chars = [set("".join(spelt)) for spelt in wanted]
         for spelling in spellings:
             for other in self._terms_with(spelling):
@@ -71,11 +71,12 @@ class OperationRivals(Rivals):
     def is_done_by(self, scope: list[str], term: int) -> bool:
         """Whether another code has a scope with the term's sites and one of its actions."""
         own = self._plain(term)
-        sites, actions = own.of_kind("site"), own.of_kind(*ACTIONS)
+        sites = [[site.text, *self._words.broader(site.text)] for site in own.of_kind("site")]
+        actions = own.of_kind(*ACTIONS)
         for other in (other for spelling in scope for other in self._terms_with(spelling)):
             spelt = self._termbase.names[other]
             if (
-                all(site.text in spelt for site in sites)
+                all(any(site in spelt for site in levels) for levels in sites)
                 and any(self.name(other).has(action.text) for action in actions)
                 and self._code(other)[:_CODE] != self._code(term)[:_CODE]
             ):
