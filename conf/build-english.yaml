@@ -7,6 +7,7 @@ levels:
     modify: &every [abbreviations, lower_case, lemmas, generic_names, stop_words, word_order]
     dictionary: labelled
     disambiguation: majority
+  - sure
   - name: exact
     modify: [abbreviations, lower_case]
   - name: modified

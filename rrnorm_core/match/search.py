@@ -58,7 +58,7 @@ class Search:
     ) -> list[Hit | None]:
         """A hit for each phrase that the level settles. It sees the `visible` labelled rows."""
         level, store = self.level, self.store
-        keys = [store.words.key(text, level.modify, context) for text, context in phrases]
+        keys = [self._key(phrase) for phrase in phrases]
         uses = store.labels.uses(visible)
         allowed = {"labelled": visible, "seen": uses > 0, "termbase": None}[level.dictionary]
         distinct = list(dict.fromkeys(keys))
@@ -66,6 +66,19 @@ class Search:
         return [
             self._hit(phrase, *scored[key], uses) for phrase, key in zip(phrases, keys, strict=True)
         ]
+
+    def _key(self, phrase: Phrase) -> str:
+        """The phrase's key or, if no entry has that, its words in any order.
+
+        The latter finds "adenovirus pneumonia" for "pneumonia due to adenovirus", and every key
+        of a format 2 bundle. The gate holds back a term that says the words the other way round.
+        """
+        words, modify = self.store.words, self.level.modify
+        key = words.key(phrase.text, modify, phrase.context)
+        if self.matcher or "word_order" not in modify or len(self.dictionary.equal(key)):
+            return key
+        ordered = words.key(phrase.text, set(modify) - {"word_order"}, phrase.context)
+        return " ".join(sorted(ordered.split()))
 
     def _scored(
         self, keys: list[str], allowed: np.ndarray | None

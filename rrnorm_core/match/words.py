@@ -71,6 +71,9 @@ class Words:
             (any_pattern(patterns), standard.strip("-"))
             for standard, *patterns in knowledge.rows("inflections")
         ]
+        pivots = knowledge.rows("pivots")
+        self._pivots, self._pivot_names = Replacements(pivots), {row[0] for row in pivots}
+        self._pivot_words = {split_words(cell)[0] for row in pivots for cell in row}
         self._trailing = frozenset(knowledge.words("definition_endings"))
         self._uninflected = lru_cache(maxsize=1 << 16)(self._uninflect)
         self._defined = lru_cache(maxsize=64)(definitions)
@@ -78,9 +81,45 @@ class Words:
     def key(
         self, text: str, modify: Collection[Modification] = PLAIN, context: str | None = None
     ) -> str:
-        """The modified words, joined by spaces. Modifications apply in the order of `EVERY`."""
-        if context and "abbreviations" in modify:
-            text = expand(text, self._defined(context, self._trailing))
+        """The modified words, joined by spaces. Modifications apply in the order of `EVERY`.
+
+        `word_order` sorts the words, but none moves across a pivot such as "without".
+        """
+        words = self._modified(text, modify, context)
+        drops = "stop_words" in modify
+        if "word_order" in modify and not self._pivot_words.isdisjoint(words):
+            parts = self._parts(words, drops)
+            return " ".join(
+                word for pivot, part in parts for word in (pivot, *sorted(part)) if word
+            )
+        words = (drops and self._stop_words(words)) or words
+        return " ".join(sorted(words) if "word_order" in modify else words)
+
+    def parts(self, text: str) -> list[tuple[str, list[str]]]:
+        """The plain words between pivots, each stretch with the pivot before it.
+
+        "Anemia caused by bleeding" is `[("", ["anemia"]), ("due", ["bleeding"])]`.
+        """
+        return self._parts(self._modified(text, PLAIN, None), drops=True)
+
+    def expand(self, text: str, context: str | None) -> str:
+        """The text with the long forms of the abbreviations that its context defines."""
+        return expand(text, self._defined(context, self._trailing)) if context else text
+
+    def _parts(self, words: list[str], drops: bool) -> list[tuple[str, list[str]]]:
+        parts: list[tuple[str, list[str]]] = [("", [])]
+        for word in self._pivots(words):
+            if word in self._pivot_names:
+                parts.append((word, []))
+            else:
+                parts[-1][1].append(word)
+        return [(pivot, self._stop_words(part) if drops else part) for pivot, part in parts]
+
+    def _modified(
+        self, text: str, modify: Collection[Modification], context: str | None
+    ) -> list[str]:
+        if "abbreviations" in modify:
+            text = self.expand(text, context)
         words = split_words(text, lower="lower_case" in modify)
         if "abbreviations" in modify:
             words = self._abbreviations(words)
@@ -88,9 +127,7 @@ class Words:
             words = self._lemmas([self._uninflected(word) for word in words])
         if "generic_names" in modify:
             words = self._generic_names(words)
-        if "stop_words" in modify:
-            words = self._stop_words(words) or words
-        return " ".join(sorted(words) if "word_order" in modify else words)
+        return words
 
     def _uninflect(self, word: str) -> str:
         for pattern, standard in self._inflections:

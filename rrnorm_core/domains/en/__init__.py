@@ -1,1 +1,1 @@
-"""Reading English, where a text is one phrase."""
+"""Reading English, where a text is a phrase or a few clauses."""

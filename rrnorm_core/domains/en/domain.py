@@ -10,7 +10,7 @@ from rrnorm_core.domains.en.reader import PhraseReader
 from rrnorm_core.domains.en.synthesis import synthesise_phrases
 from rrnorm_core.domains.protocol import Domain, Nearest
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.match.words import Words
+from rrnorm_core.match.words import EVERY, Words
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.ngrams import Grams
 
@@ -34,19 +34,25 @@ class English(Domain):
     def suits(termbase: Termbase) -> bool:
         return True
 
-    def load_reader(self, termbase: Termbase, folder: Path | None = None) -> PhraseReader:
-        return PhraseReader(termbase, self._knowledge)
+    def build_reader(self, termbase: Termbase, folder: Path | None = None) -> PhraseReader:
+        reader = PhraseReader(termbase, self._knowledge)
+        if folder:
+            reader.save(folder)
+        return reader
 
-    build_reader = load_reader
+    def load_reader(self, termbase: Termbase, folder: Path) -> PhraseReader:
+        reader = PhraseReader(termbase, self._knowledge)
+        reader.load(folder)
+        return reader
 
     def accountant(self, termbase: Termbase) -> EnglishAccountant:
         return EnglishAccountant(termbase, self._knowledge)
 
     def forms(self, termbase: Termbase) -> list[list[str]]:
-        forms: list[dict[frozenset[str], str]] = [{} for _ in termbase.names]
+        forms: list[dict[str, str]] = [{} for _ in termbase.names]
         for name, term in termbase.synonyms():
-            key = self.form(name) or "\0"
-            forms[term].setdefault(frozenset(key.split()), key)  # One for all orders of its words.
+            # One form for all the orders of its words that mean the same.
+            forms[term].setdefault(self._words.key(name, EVERY), self.form(name) or "\0")
         return [list(own.values()) for own in forms]
 
     def form(self, text: str) -> str:

@@ -16,6 +16,7 @@ _PART = "site"
 _MOST_KEPT = {_PART: 10, "synonym": 3, "broader": 2}
 _NAMED = 0.8
 """A part of a list must be this like some name."""
+_SEGMENT = re.compile(r"[^;]+")
 _WORD = re.compile(r"\S+")
 
 
@@ -36,7 +37,11 @@ class PhraseLexicon:
 
     def rewrite(self, folded: str) -> list[Query]:
         """Of each rule's phrases, those most like some name."""
-        return list(self._best(folded))
+        return [
+            query._replace(start=query.start + part.start(), end=query.end + part.start())
+            for part in _SEGMENT.finditer(folded)
+            for query in self._best(part[0])
+        ]
 
     def _select(self, text: str) -> list[Query]:
         offers = list(dict.fromkeys(self._offers(text)))
