@@ -77,7 +77,11 @@ class EnglishAccountant:
         reasons = [self._conflict(text, name, guessed=not match.whole) for name in nearest]
         if all(reasons):
             return f"contradiction_{reasons[0]}"
-        if match.whole or match.implied or any(not self._unsaid(name.present, text.words) for name in names):
+        if (
+            match.whole
+            or match.implied
+            or any(not self._unsaid(name.present, text.words) for name in names)
+        ):
             return None
         return "unstated_detail"
 

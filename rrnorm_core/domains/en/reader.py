@@ -122,7 +122,8 @@ class PhraseReader:
     ) -> PhraseSegment:
         key = self._words.key(phrase, context=context)
         offsets = self._offsets(text, span, key, context)
-        kind = kind if key else "junk"
+        if not key:
+            key, offsets, kind = text[slice(*span)], tuple(range(*span)), "junk"
         return PhraseSegment(key, offsets, *span, stance, kind, context or "", typed=phrase)
 
     def _offsets(self, text: str, span: Span, key: str, context: str | None) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ from rrnorm_core.domains.zh.operations.accountant import OperationAccountant
 from rrnorm_core.domains.zh.operations.reader import OperationReader
 from rrnorm_core.domains.zh.reader import Reader
 from rrnorm_core.domains.zh.synthetic.synthesis import synthesise
+from rrnorm_core.domains.zh.traditional import TraditionalReader, is_traditional
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.accounts import Accountant
 from rrnorm_core.termbase.termbase import Termbase
@@ -33,7 +34,6 @@ class ChineseDiagnoses(Domain):
     ngrams = staticmethod(Grams.of_characters)
     code_features = staticmethod(icd.code_features)
     synthesise = staticmethod(synthesise)
-    _reader = Reader
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
@@ -42,14 +42,18 @@ class ChineseDiagnoses(Domain):
     def suits(termbase: Termbase) -> bool:
         return sum(bool(_HAN.search(name)) for name in termbase.names) >= len(termbase) / 2
 
+    @staticmethod
+    def _reader(termbase: Termbase) -> type[Reader]:
+        return TraditionalReader if is_traditional(termbase) else Reader
+
     def build_reader(self, termbase: Termbase, folder: Path | None = None) -> Reader:
-        reader = self._reader.build(termbase, self._knowledge)
+        reader = self._reader(termbase).build(termbase, self._knowledge)
         if folder:
             reader.save(folder)
         return reader
 
     def load_reader(self, termbase: Termbase, folder: Path) -> Reader:
-        return self._reader.load(folder, termbase, self._knowledge)
+        return self._reader(termbase).load(folder, termbase, self._knowledge)
 
     def accountant(self, termbase: Termbase) -> Accountant:
         return ChineseAccountant(termbase, self._knowledge)
@@ -68,7 +72,10 @@ class ChineseProcedures(ChineseDiagnoses):
     """Operations such as 腹腔镜下胆囊切除术."""
 
     name = "zh_procedure"
-    _reader = OperationReader
+
+    @staticmethod
+    def _reader(termbase: Termbase) -> type[Reader]:
+        return OperationReader
 
     def accountant(self, termbase: Termbase) -> Accountant:
         return OperationAccountant(termbase, self._knowledge)

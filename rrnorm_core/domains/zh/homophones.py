@@ -1,8 +1,9 @@
-"""Mends one character that a pinyin keyboard got wrong."""
+"""Mends one slip in a name: a homophone, a look-alike, two characters swapped or one left out."""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from rrnorm_core.domains.zh.names import Found, NameIndex
@@ -10,6 +11,8 @@ from rrnorm_core.results import Method
 
 _FILE = "homophones.json"
 _SHORTEST, _LONGEST = 2, 20
+_LONG = 4
+"""A shorter text is one slip away from too many names for anything but sound to tell."""
 # Much of China types zh, ch, sh and -ng as z, c, s and -n.
 _BLURRED = re.compile(r"(?<=[zcs])h|(?<=[ie]n)g")
 
@@ -38,29 +41,36 @@ def _groups(used: set[str]) -> list[list[str]]:
 
 
 class Homophones:
-    """Finds the name that a text would be, but for one character of the same sound.
+    """Finds the name that a text would be, but for one slip: 克罗恩病 for 克罗思病.
 
     A slip shows as a pair of neighbouring characters that no name has.
     """
 
     def __init__(
-        self, groups: list[list[str]], pairs: list[str], index: NameIndex, sites: set[str]
+        self,
+        groups: list[list[str]],
+        pairs: list[str],
+        index: NameIndex,
+        sites: set[str],
+        looks: Iterable[str] = (),
     ) -> None:
-        self._groups = groups
+        self._groups, self._looks = groups, list(looks)
         self._alike = {char: used for chars, used in groups for char in chars}
         self._pairs = set(pairs)
         self._index = index
         self._sites = sites
 
     @classmethod
-    def build(cls, words: Iterable[str], index: NameIndex, sites: set[str]) -> "Homophones":
-        """Learn from the words that are spelt rightly."""
+    def build(
+        cls, words: Iterable[str], index: NameIndex, sites: set[str], looks: Iterable[str]
+    ) -> "Homophones":
+        """Learn from the words that are spelt rightly. Each of `looks` is some look-alikes."""
         pairs = list({pair for word in words for pair in _pairs(word)})
-        return cls(_groups(set("".join(pairs))), pairs, index, sites)
+        return cls(_groups(set("".join(pairs))), pairs, index, sites, looks)
 
     def save(self, folder: Path) -> None:
         """Write what was learnt, so that loading needs no pinyin dictionary."""
-        values = {"groups": self._groups, "pairs": sorted(self._pairs)}
+        values = {"groups": self._groups, "pairs": sorted(self._pairs), "looks": self._looks}
         (folder / _FILE).write_text(json.dumps(values, ensure_ascii=False), encoding="utf-8")
 
     @classmethod
@@ -73,25 +83,70 @@ class Homophones:
         if not _SHORTEST <= len(text) <= _LONGEST:
             return None
         odd = [i for i, pair in enumerate(_pairs(text)) if pair not in self._pairs]
-        if not odd or odd[-1] - odd[0] > 1:
+        if not odd or odd[-1] - odd[0] > 2:
             return None
         mended = [
             (place, other, found)
             for place in range(odd[-1], odd[0] + 2)
-            for other in self._alike.get(text[place], "")
+            for other in self._meant(text, place)
             if self._fits(text, place, other)
             and (found := self._index.find(text[:place] + other + text[place + 1 :]))
         ]
+        if not mended and len(text) >= _LONG and not text.isascii():
+            return self._misplaced(text, odd)
         if len({found.terms[0][0] for _, _, found in mended}) != 1:
             return None
         place, other, found = mended[0]
-        if {text[place], other} <= self._sites:
+        if all(not self._sites.isdisjoint((char, char + "部")) for char in (text[place], other)):
             return None
-        makes_no_word = len(odd) == 2 or place in (0, len(text) - 1)
+        misread = other in self._look_alike.get(text[place], "") and len(text) >= _LONG
+        makes_no_word = len(odd) == 2 or place in (0, len(text) - 1) or misread
         # One right character is too little to be sure of.
         return Found(
             found.terms, Method.HOMOPHONE, found.trusted and makes_no_word and len(text) > 2
         )
+
+    def _meant(self, text: str, place: int) -> str:
+        """The characters that sound like one and, in a long text, those that look like it."""
+        char = text[place]
+        looks = self._look_alike.get(char, "") if len(text) >= _LONG else ""
+        return self._alike.get(char, "") + looks
+
+    def _misplaced(self, text: str, odd: list[int]) -> Found | None:
+        """The one name with two characters swapped back, or one more. A coder must confirm it.
+
+        Order and omission can carry meaning, as a wrong key seldom does.
+        """
+        found = list(filter(None, map(self._index.find, self._rearranged(text, odd))))
+        if len({each.terms[0][0] for each in found}) != 1:
+            return None
+        return Found(found[0].terms, Method.HOMOPHONE, trusted=False)
+
+    def _rearranged(self, text: str, odd: list[int]) -> Iterator[str]:
+        for at in range(max(odd[-1] - 1, 0), min(odd[0] + 2, len(text) - 1)):
+            if text[at + 1] + text[at] in self._pairs:
+                yield text[:at] + text[at + 1] + text[at] + text[at + 2 :]
+        if len(odd) == 1:
+            head, tail = text[: odd[0] + 1], text[odd[0] + 1 :]
+            between = (
+                char for char in self._after.get(head[-1], "") if char + tail[0] in self._pairs
+            )
+            yield from (head + char + tail for char in between)
+
+    @cached_property
+    def _look_alike(self) -> dict[str, str]:
+        alike: dict[str, str] = {}
+        for chars in self._looks:
+            alike |= {char: alike.get(char, "") + chars.replace(char, "") for char in chars}
+        return alike
+
+    @cached_property
+    def _after(self) -> dict[str, list[str]]:
+        """For each character, those that follow it in some name."""
+        after: dict[str, list[str]] = {}
+        for first, second in self._pairs:
+            after.setdefault(first, []).append(second)
+        return after
 
     def _fits(self, text: str, place: int, char: str) -> bool:
         return (place == 0 or text[place - 1] + char in self._pairs) and (

@@ -81,7 +81,8 @@ class Reader:
             *map(fold, spelt),
             *chain(*(g.every for g in alias_groups(knowledge))),
         ]
-        return cls(index, Homophones.build(words, index, _sites(knowledge)), knowledge)
+        looks = knowledge.words("look_alikes")
+        return cls(index, Homophones.build(words, index, _sites(knowledge), looks), knowledge)
 
     def save(self, folder: Path) -> None:
         """Write the indexes."""
