@@ -58,7 +58,7 @@ class Matcher:
         if found := self._named(text):
             return found
         variants = []
-        for variant in self._variants(bare(text)):
+        for variant in self._variants(bare(text).replace(" ", "")):
             found = self._named(variant.text) if variant.text != text else None
             if found and self._allows(variant, found):
                 if variant.text == bare(text):

@@ -181,6 +181,7 @@ class Statements:
             return True
         scopes = self._cues.scopes(inner)
         cued = any(scope.part.text and (scope.before or scope.after) for scope in scopes)
+        cued |= bool(self._wording.apart.fullmatch(inner.text))
         start = max(span[0] - _LONGEST_GLUED, 0)
         before = _STRETCH.findall(whole.text, start, span[0])[-1:] or [""]
         return cued and not self._matcher.index.find(fold(before[0] + whole.text[slice(*span)]))

@@ -51,6 +51,7 @@ class Wording:
         self.all = fragment("all")
         self.pending = fragment("pending", template="{}$")
         self.reference = fragment("reference")
+        self.apart = fragment("apart")
         self.tcm_shared = any_pattern(tcm.get("shared", ()))
         self._tcm_shared_end = any_pattern(tcm.get("shared", ()), "{}$")
         self._tcm_disease = any_pattern(tcm.get("disease", ()))
