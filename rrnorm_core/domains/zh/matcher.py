@@ -1,33 +1,22 @@
 """The sure levels for one diagnosis: a name, an alias, a fixed rule or a mended typo."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from rrnorm_core.domains.zh.harmless import Harmless
 from rrnorm_core.domains.zh.homophones import Homophones
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.domains.zh.names import Found, NameIndex
 from rrnorm_core.domains.zh.rivals import Rivals
+from rrnorm_core.domains.zh.variants import Variants
 from rrnorm_core.domains.zh.wording import Wording, bare
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import Method
-from rrnorm_core.termbase.codes import CodeRanges
 from rrnorm_core.text.words import WordFinder
 
 _GLOSS = re.compile(r"([^()]+)\(([^()]+)\)")
 _LONGEST = 60
-_MOST_VARIANTS = 24
-
-
-class _Variant(NamedTuple):
-    """A text without some harmless words, and the codes that those are harmless for."""
-
-    text: str
-    limits: tuple[CodeRanges, ...] = ()
-    dropped: tuple[str, ...] = ()
 
 
 class Matcher:
@@ -57,19 +46,19 @@ class Matcher:
             return None
         if found := self._named(text):
             return found
-        variants = []
-        for variant in self._variants(bare(text).replace(" ", "")):
-            found = self._named(variant.text) if variant.text != text else None
-            if found and self._allows(variant, found):
-                if variant.text == bare(text):
+        plain = bare(text).replace(" ", "")
+        variants = Variants(plain, self.harmless)
+        for variant in variants.texts:
+            found = self._named(variant) if variant != text else None
+            if found and self._allows(variants, variant, found):
+                if variant == plain:
                     return found
-                vague = self._wording.vague.fullmatch(variant.text)
+                vague = self._wording.vague.fullmatch(variant)
                 return None if vague else replace(found, method=_stripped(found.method))
-            variants.append(variant)
-        if found := self._glossed(text) or self._reordered(variants[:2], text != bare(text)):
+        if found := self._glossed(text) or self._reordered(variants, text != bare(text)):
             return found
-        for variant in variants[:4]:
-            if (found := self._homophones.find(variant.text)) and self._allows(variant, found):
+        for variant in variants.texts[:4]:
+            if (found := self._homophones.find(variant)) and self._allows(variants, variant, found):
                 return found
         return None
 
@@ -91,53 +80,27 @@ class Matcher:
         terms = tuple(dict.fromkeys(thing.terms[0] for thing in found))
         return Found(terms, Method.RULE, all(thing.trusted for thing in found))
 
-    def _variants(self, text: str) -> Iterator[_Variant]:
-        """The text with ever more harmless words gone."""
-        queue = [_Variant(text)]
-        seen = {queue[0][:2]}
-        yield queue[0]
-        for current, limits, dropped in queue:
-            shorter = []
-            for modifier, match in self.harmless.droppable(current):
-                before, after = current[: match.start()], current[match.end() :]
-                if modifier.movable:
-                    moved = match[0] + before + after if before else after + match[0]
-                    yield _Variant(moved, limits, dropped)
-                variant = _Variant(
-                    (before + modifier.replacement + after).strip(" -、"),
-                    (*limits, modifier.codes) if modifier.codes else limits,
-                    (*dropped, match[0]) if not modifier.codes else dropped,
-                )
-                if variant.text and variant[:2] not in seen and len(seen) < _MOST_VARIANTS:
-                    seen.add(variant[:2])
-                    shorter.append(variant)
-            shorter.sort(key=lambda variant: -len(variant.text))
-            yield from shorter
-            queue += shorter
-
-    def _allows(self, variant: _Variant, found: Found) -> bool:
+    def _allows(self, variants: Variants, variant: str, found: Found) -> bool:
         """Whether the dropped words are harmless here: 重度 is for 脂肪肝, but not for 营养不良."""
-        term = found.terms[0][0]
-        return all(limit.cover(self.index.codes(found)) for limit in variant.limits) and not any(
-            self.rivals.doubt(term, [word]) for word in variant.dropped if len(word) > 1
-        )
+        term, codes = found.terms[0][0], self.index.codes(found)
+        return variants.allow(variant, codes, lambda word: self.rivals.doubt(term, [word]))
 
-    def _reordered(self, variants: list[_Variant], set_off: bool) -> Found | None:
+    def _reordered(self, variants: Variants, set_off: bool) -> Found | None:
         """A name that has one qualifier elsewhere: 房室传导阻滞,三度 is 三度房室传导阻滞.
 
         A behaviour moves only if punctuation sets it off: 肿瘤恶性待排 doubts 恶性 alone.
         """
         fixed = () if set_off else self._lexicon.vocabulary.behaviours
-        for variant in variants:
-            for name in self.index.anagrams(variant.text):
-                key = self.index.key(variant.text)
+        for variant in variants.texts[:2]:
+            for name in self.index.anagrams(variant):
+                key = self.index.key(variant)
                 moved = any(
                     word in name and key.replace(word, "", 1) == name.replace(word, "", 1)
                     for _, _, word in self._movable.occurrences(key)
                     if word not in fixed
                 )
                 found = self.index.find(name) if moved else None
-                if found and self._allows(variant, found):
+                if found and self._allows(variants, variant, found):
                     return replace(found, method=_stripped(found.method))
         return None
 
