@@ -143,7 +143,7 @@ def test_a_denial_reaches_as_far_as_it_is_meant(read, text, expected):
     痛风、可疑青光眼 => 痛风 可疑青光眼
     左下肢无力 => ?左下肢无力
     幼年性息肉 => ?幼年性息肉
-    乳腺肿物 ER(-) => ?乳腺肿物 ?er(-)
+    乳腺肿物 ER(-) => ?乳腺肿物er(-)
 """)
 def test_a_cue_inside_a_name_is_no_cue(read, text, expected):
     assert read(text) == expected
