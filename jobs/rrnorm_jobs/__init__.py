@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rrnorm_jobs.config import JobConfig
     from rrnorm_jobs.dataframes import add_codes
+    from rrnorm_jobs.estimating import estimate
     from rrnorm_jobs.job import run
     from rrnorm_jobs.report.latest import latest_report
     from rrnorm_jobs.report.upgrade import compare
@@ -24,6 +25,7 @@ __all__ = [
     "Run",
     "add_codes",
     "compare",
+    "estimate",
     "export_sheet",
     "export_worklist",
     "gather_labels",
@@ -40,6 +42,7 @@ _HOMES = {
     "Run": "tables.runs",
     "add_codes": "dataframes",
     "compare": "report.upgrade",
+    "estimate": "estimating",
     "export_sheet": "review.exporting",
     "export_worklist": "review.worklist",
     "gather_labels": "review.learning",

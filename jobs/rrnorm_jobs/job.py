@@ -1,4 +1,4 @@
-"""The nightly job: read, decompose, normalize, settle visits, compare, publish."""
+"""The nightly job: read, decompose, normalize, judge, settle visits, compare, publish."""
 
 import logging
 import os
@@ -23,8 +23,9 @@ from rrnorm_jobs.spark.session import session, settings_applied
 from rrnorm_jobs.stages import guard
 from rrnorm_jobs.stages.answers import with_components
 from rrnorm_jobs.stages.census import Counted, take_census, without
-from rrnorm_jobs.stages.codings import TEXT_KEY, code_texts
+from rrnorm_jobs.stages.codings import TEXT_KEY, as_codings, code_texts
 from rrnorm_jobs.stages.intake import Intake
+from rrnorm_jobs.stages.judging import judged
 from rrnorm_jobs.stages.publish import Publisher
 from rrnorm_jobs.stages.settling import settle
 from rrnorm_jobs.tables.lease import Lease
@@ -171,7 +172,9 @@ class _Job:
             raise
         run.status, run.exit_code = "succeeded", 0
         # One night's new texts are few beside the stored ones, yet an outage must be heard of.
-        share = 1 if "outage" in run.fallback_reasons else run.fallbacks / (run.distinct_texts or 1)
+        failed = max(run.fallbacks, sum(run.judge_failures.values()))
+        outage = "outage" in run.fallback_reasons | run.judge_failures
+        share = 1 if outage else min(failed / (run.distinct_texts or 1), 1)
         if self._config.llm and share > self._config.llm.max_fallback_share:
             run.exit_code = FallbackError.exit_code
             run.message = f"Published, but past llm.max_fallback_share.\n{run.summary()}"
@@ -203,9 +206,14 @@ class _Job:
                 self._check_size(intake, intake.usable)
         with run.stage("decompose"):
             texts = intake.usable.groupBy(*TEXT_KEY).agg(F.sum("rows").alias("rows"))
-            texts = with_components(output, config.llm, run, texts)
+            texts = with_components(output, config, run, texts)
         with run.stage("normalize"):
-            codings = code_texts(output, config, run, texts)
+            coded = code_texts(output, config, run, texts)
+        if config.llm and config.llm.judge:
+            with run.stage("judge"):
+                coded = judged(output, config, config.llm, run, coded)
+        with run.stage("normalize"):
+            codings = as_codings(output, config, run, coded)
             if run.undecodable_texts:
                 intake = intake.without_undecodable(codings, run)
         if config.source.reads_rows:

@@ -15,10 +15,11 @@ from pyspark.sql.functions import pandas_udf
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.results import Result, Suspected
-from rrnorm_core.text.undecodable import UNDECODABLE, is_undecodable
 from rrnorm_udfs.values import cause_of, components_of, text_of, worker_error, worker_refusal
 
 if TYPE_CHECKING:
+    from rrnorm_core.judge.exam import Grade
+    from rrnorm_core.judge.stage import Judge
     from rrnorm_core.normalizer import Normalizer
 
 _Item = tuple[str | None, str | None, list[Component] | None]
@@ -57,39 +58,48 @@ def _load(path: Path, bundle_id: str, device: str, threads: int) -> "Normalizer"
     return normalizer
 
 
-def normalize_udf(bundle: WorkerBundle, suspected: Suspected) -> Callable[..., Column]:
-    """A UDF from text and context (UTF-8 bytes) and components (JSON) to results (JSON)."""
+def normalize_udf(
+    bundle: WorkerBundle, suspected: Suspected, grade: "Grade | None" = None
+) -> Callable[..., Column]:
+    """A UDF from text and context (UTF-8 bytes) and components (JSON) to results (JSON).
 
-    def normalize(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
+    With the judge's `grade`, it also takes each text's case and verdict (JSON).
+    """
+
+    def normalize(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.Series]:
         for batch in batches:
-            items = [
-                (text_of(text), text_of(context), components_of(components))
-                for text, context, components in zip(*batch, strict=True)
-            ]
-            coded = _unless_undecodable(bundle.load(), items, suspected)
+            judge = _stored_judge(grade, *batch[-2:]) if grade else None
+            coded = normalize_batch(bundle.load(), items_of(batch), suspected, judge)
             yield pd.Series([json.dumps([r.to_dict() for r in results]) for results in coded])
 
     return pandas_udf(normalize, "string").asNondeterministic()  # type: ignore[call-overload]
 
 
-def _unless_undecodable(
-    normalizer: "Normalizer", items: list[_Item], suspected: Suspected
-) -> list[list[Result]]:
-    damaged = [any(is_undecodable(part or "") for part in item[:2]) for item in items]
-    sound = [item for item, is_damaged in zip(items, damaged, strict=True) if not is_damaged]
-    coded = iter(normalize_batch(normalizer, sound, suspected))
-    refused = [Result(edition=normalizer.edition, status="error", reason=UNDECODABLE)]
-    return [refused if is_damaged else next(coded) for is_damaged in damaged]
+def items_of(batch: tuple[pd.Series, ...]) -> list[_Item]:
+    """Each row's text, context and components."""
+    return [
+        (text_of(text), text_of(context), components_of(components))
+        for text, context, components in zip(*batch[:3], strict=True)
+    ]
+
+
+def _stored_judge(grade: "Grade", cases: pd.Series, verdicts: pd.Series) -> "Judge":
+    from rrnorm_core.judge.stage import StoredJudge
+    from rrnorm_core.judge.verdicts import Verdict
+
+    pairs = (pair for pair in zip(cases, verdicts, strict=True) if isinstance(pair[1], str))
+    found = {tuple(json.loads(case)[:2]): Verdict.model_validate_json(v) for case, v in pairs}
+    return StoredJudge(grade, found)
 
 
 def normalize_batch(
-    normalizer: "Normalizer", items: list[_Item], suspected: Suspected
+    normalizer: "Normalizer", items: list[_Item], suspected: Suspected, judge: "Judge | None" = None
 ) -> list[list[Result]]:
     """Results for each item. A text that trips the pipeline gets an `error`, not the whole run."""
     texts, contexts, components = map(list, zip(*items, strict=True)) if items else ([], [], [])
     try:
         return normalizer.normalize(
-            texts, contexts=contexts, components=components, suspected=suspected
+            texts, contexts=contexts, components=components, suspected=suspected, judge=judge
         )
     except Exception as error:
         cause = cause_of(error)
@@ -99,7 +109,11 @@ def normalize_batch(
     if len(items) == 1:
         return [[Result(edition=normalizer.edition, status="error", reason=cause)]]
     halves = items[: len(items) // 2], items[len(items) // 2 :]
-    return [results for half in halves for results in normalize_batch(normalizer, half, suspected)]
+    return [
+        results
+        for half in halves
+        for results in normalize_batch(normalizer, half, suspected, judge)
+    ]
 
 
 def _works(normalizer: "Normalizer") -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import rrnorm_jobs
+from rrnorm_jobs.cli.options import dry_run_option
 
 config_option = click.option(
     "--config", required=True, type=click.Path(path_type=Path), help="The job's YAML file."
@@ -27,7 +28,10 @@ allow_shrink_option = click.option(
 @click.option(
     "--adopt-source", is_flag=True, help="Accept that the source has a new name or place."
 )
-def run(config: Path, scope: str | None, allow_shrink: bool, adopt_source: bool) -> None:
+@dry_run_option
+def run(
+    config: Path, scope: str | None, allow_shrink: bool, adopt_source: bool, dry_run: bool
+) -> None:
     """Code a table of diagnoses into Delta, on Spark.
 
     \b
@@ -40,6 +44,9 @@ def run(config: Path, scope: str | None, allow_shrink: bool, adopt_source: bool)
       5  the LLM endpoint refuses the key or the model, or the credit is spent
       6  published, but with more fallbacks than llm.max_fallback_share
     """
+    if dry_run:
+        click.echo(f"The run would take {rrnorm_jobs.estimate(config, scope=scope)}")
+        return
     run_job(config, scope=scope, allow_shrink=allow_shrink, adopt_source=adopt_source)
 
 

@@ -53,7 +53,7 @@ def compare(
 def _texts(output: Output, source: Source, config: JobConfig) -> DataFrame:
     rows = source.rows.where(F.col("fault").isNull())
     texts = rows.groupBy(*TEXT_KEY).agg(F.count("*").alias("rows"))
-    if config.llm:
+    if config.llm and config.llm.decompose:
         return texts.join(stored_answers(output, config.llm), "text", "left_outer")
     return texts.withColumn("components", F.lit(None).cast("string"))
 

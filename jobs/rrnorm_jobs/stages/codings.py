@@ -6,6 +6,7 @@ from math import ceil
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from rrnorm_core.results import Method
 from rrnorm_core.text.undecodable import UNDECODABLE
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.release import release_digest
@@ -29,33 +30,50 @@ _BROADCAST_TEXTS = 50_000
 
 
 def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) -> DataFrame:
-    """The codings of distinct texts that come with their `components` and `decomposed_by`.
+    """Distinct texts that come with their `components`, with the bundle's `results`.
 
-    A coding is a text, its context, `decomposed_by`, its `results`, and a `recipe`: a hash of
-    everything else that decided the model's results. Where a coder decided, the results are the
-    coder's, and `decision` is their hash. Rows take both hashes into their fingerprint.
-    `undecodable` is true for a text in a wrong encoding.
+    `recipe` is a hash of everything else that decided those.
     """
-    settings = f"{release_digest()} {run.bundle_id} {config.rule_for_texts}"
-    texts = texts.withColumn("recipe", F.xxhash64(F.lit(settings), "components"))
+    texts = texts.withColumn("recipe", recipe(config, run.bundle_id, F.col("components")))
     output.add_columns("results", _RESULTS_SCHEMA)
-    known = output.read("results", _RESULTS_SCHEMA).select(*RESULTS_KEY)
+    known = stored_results(output).select(*RESULTS_KEY)
     new = output.stage("new_texts", join_with_nulls(texts, known, RESULTS_KEY, "left_anti"))
     run.new_texts = new.count()
     if run.new_texts:
-        _normalize(output, config, run, new)
-    # A job that lost its lease may have stored a text again.
-    results = output.read("results", _RESULTS_SCHEMA)
+        coded = results_json(output.spark, config, run.bundle_id)
+        code_and_store(output, config, new, run.new_texts, coded)
+    return join_with_nulls(texts, stored_results(output), RESULTS_KEY, "inner")
+
+
+def recipe(config: JobConfig, bundle_id: str, components: Column) -> Column:
+    """The hash under which a text's local results are stored."""
+    return F.xxhash64(F.lit(f"{release_digest()} {bundle_id} {config.rule_for_texts}"), components)
+
+
+def stored_results(output: Output) -> DataFrame:
+    """The `results` table. A job that lost its lease may have stored a text twice."""
+    return output.read("results", _RESULTS_SCHEMA)
+
+
+def as_codings(output: Output, config: JobConfig, run: Run, coded: DataFrame) -> DataFrame:
+    """One coding for each text, staged.
+
+    A coding is a text, its context, `decomposed_by`, its `results` and their `recipe`. Where a
+    coder decided, the results are the coder's, and `decision` is their hash. Rows take both hashes
+    into their fingerprint. `undecodable` is true for a text in a wrong encoding.
+    """
     modelled = (
-        join_with_nulls(texts, results, RESULTS_KEY, "inner")
-        .select(*RESULTS_KEY, "decomposed_by", "results")
+        coded.select(*RESULTS_KEY, "decomposed_by", "results")
         .withColumn("variant", F.lit(0).cast("bigint"))
         .dropDuplicates(TEXT_KEY)
         .withColumn("undecodable", F.exists("results", lambda r: r["reason"] == UNDECODABLE))
     )
     codings = output.stage("codings", with_decisions(output, config, modelled))
-    [(run.distinct_texts, run.fallbacks, run.undecodable_texts)] = codings.agg(
-        F.count("*"), count_if(F.col("decomposed_by") == "fallback"), count_if(F.col("undecodable"))
+    [(run.distinct_texts, run.fallbacks, run.undecodable_texts, run.judged_texts)] = codings.agg(
+        F.count("*"),
+        count_if(F.col("decomposed_by") == "fallback"),
+        count_if(F.col("undecodable")),
+        count_if(F.exists("results", lambda r: r["method"] == Method.JUDGE.value)),
     ).collect()
     return broadcast_if_few(codings, run.distinct_texts)
 
@@ -75,16 +93,22 @@ def worker_bundle(spark: SparkSession, config: JobConfig, bundle_id: str) -> Wor
 def results_json(spark: SparkSession, config: JobConfig, bundle_id: str) -> Column:
     """The bundle's results for the columns `text`, `context` and `components`."""
     normalize = normalize_udf(worker_bundle(spark, config, bundle_id), config.rule_for_texts)
-    # As bytes, because Spark's strings may hold invalid UTF-8, which Arrow refuses.
-    return normalize(F.col("text").cast("binary"), F.col("context").cast("binary"), "components")
+    return normalize(*as_bytes(), "components")
 
 
-def _normalize(output: Output, config: JobConfig, run: Run, new: DataFrame) -> None:
-    coded = results_json(output.spark, config, run.bundle_id)
-    tasks = ceil(run.new_texts / config.texts_per_task)
+def as_bytes() -> list[Column]:
+    """Text and context for a UDF. Spark's strings may hold invalid UTF-8, which Arrow refuses."""
+    return [F.col(name).cast("binary") for name in TEXT_KEY]
+
+
+def code_and_store(
+    output: Output, config: JobConfig, new: DataFrame, count: int, coded: Column
+) -> None:
+    """Add the results of at most `count` texts to the table, a chunk in each commit."""
+    tasks = ceil(count / config.texts_per_task)
     chunks = ceil(tasks / _TASKS_PER_COMMIT)
     for chunk in range(chunks):
-        log.info("Coding %s new texts: chunk %d of %d", f"{run.new_texts:,}", chunk + 1, chunks)
+        log.info("Coding %s new texts: chunk %d of %d", f"{count:,}", chunk + 1, chunks)
         results = (
             new.where(F.pmod(F.xxhash64(*TEXT_KEY), F.lit(chunks)) == chunk)
             .repartition(ceil(tasks / chunks))

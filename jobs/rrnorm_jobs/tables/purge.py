@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from rrnorm_jobs.spark.frames import join_with_nulls
+from rrnorm_jobs.spark.frames import join_with_nulls, literal_rows
 from rrnorm_jobs.spark.session import settings_applied
 from rrnorm_jobs.stages.codings import RESULTS_KEY
 from rrnorm_jobs.tables.output import Output
@@ -20,7 +20,7 @@ Copies that a purge cannot reach:
 
 
 def purge_texts(output: Output, staged: DataFrame, codings: DataFrame) -> None:
-    """Keep only current texts' answers, results and decisions, and delete all older files.
+    """Keep only current texts' answers, verdicts, results and decisions; delete all older files.
 
     A text is current while the source has it, even in a rejected row, or `diagnoses` keeps it.
     """
@@ -29,10 +29,12 @@ def purge_texts(output: Output, staged: DataFrame, codings: DataFrame) -> None:
     # In a malformed line the text may lie in any cell, or in several.
     lines = staged.select("malformed_line").dropna()
     written = F.col("malformed_line").contains(F.replace(F.col("text"), F.lit('"'), F.lit('""')))
-    for table in filter(output.has, ("answers", "decisions")):
+    for table in filter(output.has, ("answers", "verdicts", "decisions")):
         stored = output.read(table)
         in_lines = stored.select("text").join(lines, written, "left_semi")
-        output.replace(table, join_with_nulls(stored, texts.union(in_lines), ["text"], "left_semi"))
+        # The verdicts of the judge's exam have no text: they are about the bundle's own labels.
+        kept = texts.union(in_lines).union(literal_rows(output.spark, [{}], "text string"))
+        output.replace(table, join_with_nulls(stored, kept, ["text"], "left_semi"))
     if output.has("results"):
         used = codings.select(*RESULTS_KEY)
         output.replace(
@@ -49,6 +51,6 @@ def purge_texts(output: Output, staged: DataFrame, codings: DataFrame) -> None:
     }
     with settings_applied(output.spark, settings):
         for table in filter(
-            output.has, ("diagnoses", "rejects", "answers", "results", "decisions")
+            output.has, ("diagnoses", "rejects", "answers", "verdicts", "results", "decisions")
         ):
             output.spark.sql(f"VACUUM {output.name(table)} RETAIN 0 HOURS").collect()

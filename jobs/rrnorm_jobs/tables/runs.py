@@ -20,7 +20,8 @@ RUNS_SCHEMA = """
     distinct_texts bigint, new_texts bigint,
     llm_texts bigint, llm_calls bigint, llm_tokens bigint,
     fallbacks bigint, fallback_reasons map<string, bigint>, stage_seconds map<string, double>,
-    unreadable_values bigint, rows_over_limit bigint
+    unreadable_values bigint, rows_over_limit bigint,
+    judged_texts bigint, judge_failures map<string, bigint>, judge_grade string
 """
 
 
@@ -69,14 +70,21 @@ class Run:
     """Sexes and ages that could not be read, and count as unknown."""
     rows_over_limit: int = 0
     """Rows coded each by itself, because too many share their visit number."""
+    judged_texts: int = 0
+    """Distinct texts that have a result of the judge's."""
+    judge_failures: dict[str, int] = field(default_factory=dict)
+    """The judge's questions, the exam's too, that got no verdict and will be asked again."""
+    judge_grade: str | None = None
+    """The outcome of the judge's exam, as JSON."""
     report: str | None = None
     """The path of its HTML report. The table does not keep this."""
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        """Announce a stage and time it."""
-        log.info("Stage: %s", name)
-        start = time.monotonic()
+        """Announce a stage and time it. One that is resumed adds to its time."""
+        if name not in self.stage_seconds:
+            log.info("Stage: %s", name)
+        start = time.monotonic() - self.stage_seconds.pop(name, 0)
         try:
             yield
         finally:
@@ -97,6 +105,7 @@ class Run:
                 f"LLM: {self.llm_calls:,} calls, {self.llm_tokens:,} tokens, "
                 f"{self.fallbacks:,} fallbacks to the local recogniser{reasons}."
             )
+        lines += filter(None, [self.judge_summary()])
         if self.unreadable_values or self.rows_over_limit:
             lines.append(
                 f"Visits: {self.unreadable_values:,} unreadable sexes and ages, "
@@ -105,6 +114,16 @@ class Run:
         if self.report:
             lines.append(f"Report: {self.report}")
         return "\n".join(lines)
+
+    def judge_summary(self) -> str | None:
+        """The exam's outcome and the judge's work, if it was switched on."""
+        if not self.judge_grade:
+            return None
+        from rrnorm_core.judge.exam import Grade  # Slow to import, and most runs have no judge.
+
+        failed = f" Unanswered: {_listed(self.judge_failures)}." if self.judge_failures else ""
+        grade = Grade.model_validate_json(self.judge_grade)
+        return f"{grade} Texts judged: {self.judged_texts:,}.{failed}"
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -1,7 +1,8 @@
-"""The task that asks the LLM for one partition's components."""
+"""The task that asks the LLM for one partition's components or verdicts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,7 +10,10 @@ from rrnorm_core.errors import RrnormError
 from rrnorm_core.llm.config import LlmConfig
 from rrnorm_udfs.values import components_json, text_of, worker_error
 
-ANSWER_SCHEMA = "number int, components string, failure string, requests int, tokens bigint"
+if TYPE_CHECKING:
+    from rrnorm_core.llm.client import LlmClient
+
+ANSWER_SCHEMA = "number int, answer string, failure string, requests int, tokens bigint"
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,10 @@ class AskPartition:
     """How many tasks divide the limits and caps."""
     api_key: str | None = field(repr=False)
     """Travels inside the task, so that it is in no Spark setting. None reads the environment."""
+    prompt_version: str
 
     def __call__(self, batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """Ask for the whole partition at once, so that calls overlap across Arrow's batches."""
-        from rrnorm_core.decompose.asking import recognise
         from rrnorm_core.llm.client import LlmClient
 
         texts = {
@@ -36,15 +40,19 @@ class AskPartition:
             return
         try:
             with LlmClient(self.config, share=self.share, api_key=self.api_key) as client:
-                answers = list(recognise(client, [texts[number] for number in numbers]))
+                answers = list(self._answers(client, [texts[number] for number in numbers]))
         except RrnormError as error:
             raise worker_error(str(error)) from None
-        yield pd.DataFrame(
-            {
-                "number": numbers,
-                "components": [components_json(answer.components) for answer in answers],
-                "failure": [answer.failure for answer in answers],
-                "requests": [answer.requests for answer in answers],
-                "tokens": [answer.tokens for answer in answers],
-            }
-        )
+        frame = pd.DataFrame(answers, columns=["answer", "failure", "requests", "tokens"])
+        yield frame.assign(number=numbers)
+
+    def _answers(self, client: "LlmClient", texts: list[str]) -> Iterator[tuple]:
+        from rrnorm_core.decompose.asking import PROMPT_VERSION, recognise
+        from rrnorm_core.judge.asking import ask_judge
+
+        if self.prompt_version == PROMPT_VERSION:
+            for each in recognise(client, texts):
+                yield components_json(each.components), each.failure, each.requests, each.tokens
+        else:
+            for verdict, *cost in ask_judge(client, self.prompt_version, texts):
+                yield verdict and verdict.model_dump_json(exclude_defaults=True), *cost

@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import pytest
+from warehouse import result_of, rows_of
+
+import rrnorm_jobs
+from judges import Judge, garbled, write_exam
+from llm_server import LlmServer
+from rrnorm_core import Consultant, Normalizer
+from rrnorm_jobs.errors import EndpointError
+
+
+def test_nights_with_a_judge(spark, warehouse, demo_bundle, normalizer, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(warehouse.folder / "cache"))
+    exam = dict(list(garbled(normalizer.termbase, 1).items())[:70])
+    work = dict(list(garbled(normalizer.termbase, 2).items())[-12:])
+    common, unlucky, *_, gone = work
+    texts = [*work, common, "高血压", None]
+    warehouse.write(rows_of(texts))
+    with LlmServer(Judge(exam | work)) as server:
+        llm = {"base_url": server.base_url, "model": "test", "requests_per_minute": 600_000}
+        llm |= {"judge": True, "decompose": False}
+        llm["exam"] = str(write_exam(warehouse.folder / "exam.csv", exam))
+        config = {**warehouse.config, "llm": llm | {"chunk_size": 70}}
+
+        planned = rrnorm_jobs.estimate(config, spark)
+        assert planned.calls == {"exam": len(exam), "judge": len(work)}
+        assert not server.requests and not (warehouse.folder / "out").exists()
+
+        # The credit ends in the middle of the work, after the exam and the commonest text.
+        server.faults = lambda number, _: "402" if number > len(exam) else None
+        config["llm"] |= {"tasks": 1, "concurrency": 1}
+        with pytest.raises(EndpointError):
+            rrnorm_jobs.run(config, spark)
+        assert [row["text"] for row in warehouse.rows("verdicts") if row["text"]] == [common]
+
+        server.faults = lambda _, question: "junk" if unlucky in question else None
+        first = rrnorm_jobs.run(config, spark)
+        assert (first.llm_calls, first.judged_texts) == (len(work) - 1, len(work) - 1)
+        assert first.judge_failures == {"bad_answer": 1}
+        assert "sure picks can be accepted" in first.summary()
+        assert "sure picks can be accepted" in Path(first.report).read_text()
+
+        server.faults = ()
+        second = rrnorm_jobs.run(config, spark)
+        assert (second.llm_calls, second.judged_texts) == (1, len(work))
+        published = sorted(
+            warehouse.diagnoses(), key=lambda r: (r["diagnosis_id"], r["result_index"])
+        )
+
+        warehouse.write(rows_of(None if text == gone else text for text in texts))
+        assert rrnorm_jobs.run(config, spark, purge=True).llm_calls == 0
+        stored = warehouse.rows("verdicts")
+        assert len(stored) == len(exam) + len(work) - 1 and gone not in str(stored)
+
+        library = Normalizer.load(demo_bundle)
+        Consultant.attach(library, llm)
+        expected = [result.to_dict() for results in library.normalize(texts) for result in results]
+    assert list(map(result_of, published)) == expected
