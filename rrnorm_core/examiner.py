@@ -99,4 +99,4 @@ class Examiner:
             cases = self._normalizer.cases([e.text for e in part], [e.context for e in part])
             for example, case in zip(part, cases, strict=True):
                 if case:
-                    yield ExamRow(case, example.terms, source_of(example.text, example.context))
+                    yield ExamRow.of(case, example)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rrnorm_jobs.dataframes import add_codes
     from rrnorm_jobs.estimating import estimate
     from rrnorm_jobs.job import run
+    from rrnorm_jobs.judged import gather_verdicts
     from rrnorm_jobs.report.latest import latest_report
     from rrnorm_jobs.report.upgrade import compare
     from rrnorm_jobs.review.deciding import history, import_sheet, undo
@@ -29,6 +30,7 @@ __all__ = [
     "export_sheet",
     "export_worklist",
     "gather_labels",
+    "gather_verdicts",
     "history",
     "import_sheet",
     "latest_report",
@@ -46,6 +48,7 @@ _HOMES = {
     "export_sheet": "review.exporting",
     "export_worklist": "review.worklist",
     "gather_labels": "review.learning",
+    "gather_verdicts": "judged",
     "history": "review.deciding",
     "import_sheet": "review.deciding",
     "latest_report": "report.latest",

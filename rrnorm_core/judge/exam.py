@@ -1,7 +1,7 @@
 """The exam that a model sits before its verdicts count, and the grade that says how far they do."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -10,8 +10,10 @@ from scipy.special import expit, log_expit
 
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.judge.cases import Case
+from rrnorm_core.judge.precedents import source_of
 from rrnorm_core.judge.verdicts import Finding
 from rrnorm_core.termbase.codes import is_morphology, subcategory
+from rrnorm_core.termbase.termbase import Example
 
 EXAM_ROWS, FEWEST_EXAM_ROWS = 200, 50
 _ANSWERED = 0.9
@@ -34,6 +36,13 @@ class ExamRow(NamedTuple):
     case: Case
     right: tuple[int, ...]
     source: int
+    spared: tuple[int, ...] = ()
+    """Terms that count neither as right nor as wrong."""
+
+    @classmethod
+    def of(cls, case: Case, example: Example) -> Self:
+        """The row for a labelled text's case."""
+        return cls(case, example.terms, source_of(example.text, example.context), example.doubtful)
 
 
 class Exam(NamedTuple):
@@ -112,15 +121,18 @@ def grade(
         return {subcategory(code) for code in codes if code and not is_morphology(code)}
 
     counts, picks = [], []
-    for (case, terms, _), answer in zip(exam.rows, answers, strict=True):
+    for (case, terms, _, spared), answer in zip(exam.rows, answers, strict=True):
         right, settled = keys(terms), keys(case.settled)
         local = keys(case.chosen) | settled
         judged = local if answer is None else keys(pick.term for pick in answer) | settled
         # Guessing the first candidate where the ranker named none costs no call either.
         first = keys(case.chosen or [offer.term for offer in case.offers[:1]]) | settled
-        sets = (judged, local, first)
+        ignored = keys(spared) - right
+        sets = (own - ignored for own in (judged, local, first))
         counts.append([[2 * len(right & own), len(right) + len(own)] for own in sets])
-        picks += [(pick, key in right) for pick in answer or () for key in keys([pick.term])]
+        picks += [
+            (pick, key in right) for pick in answer or () for key in keys([pick.term]) - ignored
+        ]
     (judge_f1, local_f1, _), gains = _f1s(np.array(counts, float))
     sure = [right for pick, right in picks if pick.sure]
     sat = sat.model_copy(

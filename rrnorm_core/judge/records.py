@@ -24,7 +24,7 @@ class Records(NamedTuple):
 
     def save(self, path: Path) -> None:
         """Write as JSON."""
-        rows = [(astuple(case), right, source) for case, right, source in self.exam.rows]
+        rows = [(astuple(case), *rest) for case, *rest in self.exam.rows]
         values = {"by": self.exam.by, "exam": rows, "precedents": self.precedents}
         path.write_text(json.dumps({"format": _FORMAT, **values}))
 
@@ -36,6 +36,9 @@ class Records(NamedTuple):
         values = json.loads(path.read_bytes())
         if values["format"] > _FORMAT:
             raise RrnormError(f"A newer rrnorm wrote {path}. Upgrade rrnorm.")
-        rows = [ExamRow(Case.from_values(c), tuple(right), at) for c, right, at in values["exam"]]
+        rows = [
+            ExamRow(Case.from_values(c), tuple(right), at, tuple(spared))
+            for c, right, at, spared in values["exam"]
+        ]
         precedents = [Precedent(text, tuple(terms), at) for text, terms, at in values["precedents"]]
         return cls(Exam(rows, values["by"]), precedents)

@@ -7,6 +7,7 @@ import rrnorm_jobs
 from judges import Judge, garbled, write_exam
 from llm_server import LlmServer
 from rrnorm_core import Consultant, Normalizer
+from rrnorm_core.training.judged import read_judged
 from rrnorm_jobs.errors import EndpointError
 
 
@@ -52,6 +53,10 @@ def test_nights_with_a_judge(spark, warehouse, demo_bundle, normalizer, monkeypa
         assert rrnorm_jobs.run(config, spark, purge=True).llm_calls == 0
         stored = warehouse.rows("verdicts")
         assert len(stored) == len(exam) + len(work) - 1 and gone not in str(stored)
+
+        gathered = rrnorm_jobs.gather_verdicts(config, warehouse.folder / "judged.jsonl", spark)
+        learnt = {row.text: row.labels for row in read_judged(gathered)}
+        assert learnt == {text: (name,) for text, name in work.items() if text != gone}
 
         library = Normalizer.load(demo_bundle)
         Consultant.attach(library, llm)

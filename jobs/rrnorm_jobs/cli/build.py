@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rrnorm_jobs.cli.learning import warehouse_options, with_warehouse
+from rrnorm_jobs.cli.learning import warehouse_options, with_verdicts, with_warehouse
 from rrnorm_jobs.cli.options import FILE, PATH, column_option
 
 if TYPE_CHECKING:
@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 @click.option("--out", type=PATH, required=True, help="The bundle's folder.")
 @click.option("--labels", type=FILE, help="Past texts with their terms or codes.")
 @warehouse_options
+@click.option(
+    "--verdicts",
+    type=FILE,
+    help="Learn from a judge: a .jsonl output of `normalize --llm`, or a job's YAML file.",
+)
 @click.option("--labels-termbase", type=FILE, help="The edition that the labels were written in.")
 @click.option(
     "--keep-unknown-labels",
@@ -61,7 +66,10 @@ def build(
             section = settings.setdefault("columns", {}) if name.endswith("_column") else settings
             section[name.removesuffix("_column")] = value
     report = progress()
-    with with_warehouse(labels, BuildConfig.parse(settings), warehouse, report) as gathered:
+    with (
+        with_verdicts(BuildConfig.parse(settings)) as given,
+        with_warehouse(labels, given, warehouse, report) as gathered,
+    ):
         manifest = build_bundle(termbase, edition, out, *gathered, report)
     report("Done")
     announce(out, manifest)

@@ -76,3 +76,14 @@ def with_warehouse(
         )
         unnamed = columns.model_copy(update={"text": None, "label": None})
         yield gathered, config.model_copy(update={"columns": unnamed})
+
+
+@contextmanager
+def with_verdicts(config: "BuildConfig") -> Iterator["BuildConfig"]:
+    """The settings, with a file of a job's verdicts in place of the job's own file."""
+    if not config.verdicts or config.verdicts.suffix.lower() not in (".yaml", ".yml"):
+        yield config
+        return
+    with tempfile.TemporaryDirectory(prefix="rrnorm-") as folder:
+        gathered = rrnorm_jobs.gather_verdicts(config.verdicts, Path(folder, "verdicts.jsonl"))
+        yield config.model_copy(update={"verdicts": gathered})

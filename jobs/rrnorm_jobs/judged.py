@@ -1,0 +1,40 @@
+"""The texts that a job's judge has coded, for a build to learn from."""
+
+import json
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from rrnorm_core.errors import RrnormError
+from rrnorm_core.io.writer import replacing
+from rrnorm_core.results import Method
+from rrnorm_jobs.access import discreet, opened
+from rrnorm_jobs.config import ConfigLike, JobConfig
+from rrnorm_jobs.review.learning import MOST_TEXTS
+from rrnorm_jobs.review.store import DECISIONS
+from rrnorm_jobs.stages.codings import TEXT_KEY, stored_results
+from rrnorm_jobs.stages.judging import undecided
+
+
+@discreet
+def gather_verdicts(config: ConfigLike, out: str | Path, spark: SparkSession | None = None) -> Path:
+    """Write the file for the build setting `verdicts`. It holds patients' texts.
+
+    A text that a coder has decided since is left out: `gather_labels` has it.
+    """
+    with opened(JobConfig.of(config), spark, "results", DECISIONS) as output:
+        judged = F.exists("results", lambda result: result["method"] == Method.JUDGE.value)
+        rows = (
+            undecided(output, stored_results(output).where(judged))
+            .groupBy(*TEXT_KEY)
+            .agg(F.max_by("results", "recipe").alias("results"))
+            .orderBy(F.xxhash64(*TEXT_KEY))
+            .limit(MOST_TEXTS)
+            .collect()
+        )
+    if not rows:
+        raise RrnormError("The job's judge has coded no text yet: there is nothing to learn from.")
+    with replacing(Path(out)) as draft:
+        draft.write_text("\n".join(json.dumps(row.asDict(recursive=True)) for row in rows))
+    return Path(out)
