@@ -24,5 +24,6 @@ suspected: exclude                 # or `inpatient`, which counts suspected diag
 # llm:
 #   base_url: http://127.0.0.1:8000/v1
 #   model: qwen3
+#   judge: true                    # docs/judge.md; it sends precedents too
 #   requests_per_minute: 600       # for the whole job
 #   api_key_env: LLM_API_KEY       # the variable's name, not the key
