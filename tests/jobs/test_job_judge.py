@@ -36,7 +36,7 @@ def test_nights_with_a_judge(spark, warehouse, demo_bundle, normalizer, monkeypa
         assert [row["text"] for row in warehouse.rows("verdicts") if row["text"]] == [common]
 
         server.faults = lambda _, question: "junk" if unlucky in question else None
-        first = rrnorm_jobs.run(config, spark)
+        first = rrnorm_jobs.run(config | {"report": {"enabled": True}}, spark)
         assert (first.llm_calls, first.judged_texts) == (len(work) - 1, len(work) - 1)
         assert first.judge_failures == {"bad_answer": 1}
         assert "sure picks can be accepted" in first.summary()
