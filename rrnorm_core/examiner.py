@@ -6,7 +6,15 @@ from itertools import islice
 
 from rrnorm_core.bundle.manifest import INPUTS
 from rrnorm_core.judge.cases import Case
-from rrnorm_core.judge.exam import EXAM_ROWS, FEWEST_EXAM_ROWS, Exam, ExamRow, Grade, grade
+from rrnorm_core.judge.exam import (
+    EXAM_ROWS,
+    FEWEST_EXAM_ROWS,
+    Exam,
+    ExamRow,
+    Grade,
+    grade,
+    in_exam_order,
+)
 from rrnorm_core.judge.precedents import Precedent, Precedents, source_of
 from rrnorm_core.judge.questions import prompt_version, question
 from rrnorm_core.judge.records import RECORDS, Records
@@ -89,9 +97,7 @@ class Examiner:
 
     def _rows(self, labelled: Sequence[LabelledText]) -> list[ExamRow]:
         _, examples, _ = place_labels(labelled, self._normalizer.termbase)
-        whole = {example.text: example for example in examples if not example.lost}
-        shuffled = sorted(whole.values(), key=lambda example: source_of(example.text, None))
-        return list(islice(self._doubtful(shuffled), EXAM_ROWS))
+        return list(islice(self._doubtful(in_exam_order(examples)), EXAM_ROWS))
 
     def _doubtful(self, examples: Sequence[Example]) -> Iterator[ExamRow]:
         for at in range(0, len(examples), _STEP):

@@ -45,6 +45,12 @@ class ExamRow(NamedTuple):
         return cls(case, example.terms, source_of(example.text, example.context), example.doubtful)
 
 
+def in_exam_order(examples: Iterable[Example]) -> list[Example]:
+    """Each text once, in a fixed shuffle, and none that lost a label."""
+    whole = {example.text: example for example in examples if not example.lost}
+    return sorted(whole.values(), key=lambda example: source_of(example.text, None))
+
+
 class Exam(NamedTuple):
     """Rows, and how their labels are compared."""
 

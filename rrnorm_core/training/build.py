@@ -14,6 +14,7 @@ from rrnorm_core.bundle.tables import LEVELS, shipped_digest
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.coding.gate import Gate
 from rrnorm_core.domains.registry import open_domain
+from rrnorm_core.judge.records import RECORDS
 from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.match.cascade import Cascade
 from rrnorm_core.match.store import LevelStore
@@ -24,6 +25,7 @@ from rrnorm_core.stages import decomposer_for
 from rrnorm_core.training.calibrating import calibrate
 from rrnorm_core.training.cascade import CascadeTrainer
 from rrnorm_core.training.config import BuildConfig
+from rrnorm_core.training.examining import judge_records
 from rrnorm_core.training.examples import training_set
 from rrnorm_core.training.fitting import fit_ranker
 from rrnorm_core.training.inputs import Inputs, read_inputs
@@ -58,6 +60,8 @@ def build(
     given, config = config.model_copy(update={"domain": inputs.config.domain}), inputs.config
     found = inputs.label_report or "No labels."
     report(f"{len(inputs.termbase):,} terms, of the domain {config.domain}. {found}")
+    if inputs.verdicts:
+        report(f"{len(inputs.judged):,} of {len(inputs.verdicts):,} judged texts are used.")
     work = out.with_name(f"{out.name}.work")
     with LlmClient(config.llm) if config.llm else nullcontext() as client, staged(out) as folder:
         keep_inputs(folder, termbase, labels, inputs.labelled, given)
@@ -109,11 +113,12 @@ def _train(
     )
     chooser = Chooser(untried, ranker, termbase)
     gate = Gate(Coder(termbase, knowledge), domain.accountant(termbase))
-    trial = Trial(chooser, gate, data, readings, candidates)
+    trial = Trial(chooser, gate, data, readings, candidates, [e.text for e in inputs.examples])
     calibration, figures = calibrate(
         trial, held_out, config.target_precision, config.choose, bool(config.labels_termbase)
     )
 
+    judge_records(inputs, trial, calibration, held_out).save(folder / INPUTS / RECORDS)
     termbase.save(folder / "termbase.json")
     recogniser.save(folder / "recogniser")
     ranker.save(folder / "ranker")
@@ -124,6 +129,7 @@ def _train(
         "terms": len(termbase),
         "labelled_rows": data.labelled,
         "starter_rows": data.starter,
+        "judged_rows": data.judged,
         "accept_threshold": calibration.accept,
         "held_out": figures,
     }

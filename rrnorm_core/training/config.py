@@ -32,6 +32,8 @@ class Sources(Settings):
     grey_list: Path | None = None
     recorded_components: Path | None = None
     """LLM answers to train the local recogniser on."""
+    verdicts: Path | None = None
+    """Texts that a judge has coded, as `rrnorm normalize --llm` writes them."""
     wordnet: Path | None = None
     """A WordNet 3 database, for levels with `matcher: ensemble`."""
     columns: Columns = Columns()

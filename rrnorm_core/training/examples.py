@@ -1,4 +1,4 @@
-"""Prepares what the rankers learn from: labelled, starter and synthetic examples, decomposed."""
+"""Prepares what the rankers learn from: labelled, starter, judged and synthetic examples."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,11 +29,12 @@ def training_set(
     """The training set, and the readings of its texts; `settled` has the first, if known."""
     config, domain = inputs.config, index.domain
     starter = starter_examples(inputs.knowledge, inputs.termbase, index, decomposer.lexicon)
-    real = [*inputs.examples, *starter]
+    real = [*inputs.examples, *starter, *inputs.judged]
     count = config.synthetic_examples
     if count is None:
         most = min(_MOST_SYNTHETIC, 4 * len(inputs.termbase))
-        count = max(most - 2 * len(inputs.examples) - len(starter), _FEWEST_SYNTHETIC)
+        own = len(inputs.examples) + len(inputs.judged)
+        count = max(most - 2 * own - len(starter), _FEWEST_SYNTHETIC)
     examples = [*real, *domain.synthesise(inputs.termbase, inputs.knowledge, count, config.seed)]
     readings = [*settled, *(reader.read(example.text) for example in examples[len(settled) :])]
     if domain.one_phrase:  # The neural models learn from the words that they will be given.
@@ -49,13 +50,16 @@ def training_set(
         ]
     )
     labelled = [mention for mention in mentions if mention.row < len(inputs.examples)]
-    shipped = [mention for mention in mentions[len(labelled) :] if mention.row < len(real)]
-    pieces: list[list[Example]] = [[] for _ in (*labelled, *shipped)]
+    others = [mention for mention in mentions[len(labelled) :] if mention.row < len(real)]
+    pieces: list[list[Example]] = [[] for _ in (*labelled, *others)]
     if config.atomic_sampling != "off":
         asked = teacher if config.atomic_sampling == "llm" else None
         sample = partial(_pieces, real, inputs.termbase.names, decomposer.lexicon)
-        pieces = [*sample(labelled, asked), *sample(shipped, None)]
-    return TrainingSet(examples, len(inputs.examples), mentions, pieces, len(starter)), readings
+        pieces = [*sample(labelled, asked), *sample(others, None)]
+    data = TrainingSet(
+        examples, len(inputs.examples), mentions, pieces, len(starter), len(inputs.judged)
+    )
+    return data, readings
 
 
 def _pieces(

@@ -45,16 +45,29 @@ def fold_of(text: str) -> int:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Labelled, starter and then synthetic examples, and their mentions in the same order."""
+    """Labelled, starter, judged and then synthetic examples, and their mentions in that order."""
 
     examples: Sequence[Example]
     labelled: int
     """How many of the examples are the hospital's own."""
     mentions: Sequence[Mention]
     pieces: Sequence[Sequence[Example]]
-    """For each mention of a labelled or starter example, its atoms with the terms of each."""
+    """For each mention that is not synthetic, its atoms with the terms of each."""
     starter: int = 0
     """How many of the examples are from the starter set."""
+    judged: int = 0
+    """How many of them have a judge's terms."""
+
+    def weights(self) -> np.ndarray:
+        """Each example's. The hospital's labels count most, and without any, its judged texts."""
+        own = (
+            slice(self.labelled)
+            if self.labelled
+            else slice(self.starter, self.starter + self.judged)
+        )
+        weights = np.full(len(self.examples), SYNTHETIC_WEIGHT, np.float32)
+        weights[own] = 1
+        return weights / weights.max()
 
     def rows(self) -> np.ndarray:
         """Each mention's example."""
@@ -87,8 +100,7 @@ def fit_ranker(
     memory, features = _features(data, index)
     right, doubtful = data.judge(features.candidates)
     real = features.candidates.mention < len(data.pieces)
-    own = data.rows()[features.candidates.mention] < data.labelled
-    weight = (np.where(own, 1, SYNTHETIC_WEIGHT if data.labelled else 1) * ~doubtful).astype("f4")
+    weight = data.weights()[data.rows()[features.candidates.mention]] * ~doubtful
     weight /= data.repeats()[features.candidates.mention]
     fold = data.folds()[features.candidates.mention] % MODEL_FOLDS
 

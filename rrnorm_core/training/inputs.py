@@ -1,6 +1,8 @@
 """Reads and checks everything that a build starts from, before anything is trained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from rrnorm_core.errors import RrnormError, require_extra
@@ -12,6 +14,7 @@ from rrnorm_core.termbase.local import add_local
 from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Example, Termbase
 from rrnorm_core.training.config import BuildConfig, with_domain
+from rrnorm_core.training.judged import read_judged
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,16 @@ class Inputs:
     label_report: LabelReport | None
     config: BuildConfig
     """With its domain, and the domain's settings."""
+    verdicts: Sequence[LabelledText] = ()
+    """Texts with a judge's terms."""
+
+    @cached_property
+    def judged(self) -> list[Example]:
+        """The verdicts whose terms are all in the termbase. A label for the same text wins."""
+        labelled = {row.text for row in self.labelled}
+        _, examples, _ = place_labels(self.verdicts, self.termbase)
+        usable = (e for e in examples if not e.lost and len(e.text) < TEXT_LIMIT)
+        return [example for example in usable if example.text not in labelled]
 
 
 def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConfig) -> Inputs:
@@ -43,8 +56,9 @@ def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConf
     if config.crosswalk or config.grey_list:
         insurance = Insurance.read(config.crosswalk, config.grey_list, termbase)
     knowledge = Knowledge.shipped(str(config.domain), config.knowledge)
+    verdicts = read_judged(config.verdicts) if config.verdicts else ()
     if not labels:
-        return Inputs(termbase, knowledge, insurance, [], [], None, config)
+        return Inputs(termbase, knowledge, insurance, [], [], None, config, verdicts)
     rows = read_labels(
         labels, text_column=columns.text, label_column=columns.label, sheet=config.labels_sheet
     )
@@ -58,7 +72,7 @@ def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConf
             "edition, name its table with --labels-termbase."
         )
     usable = [example for example in examples if len(example.text) < TEXT_LIMIT]
-    return Inputs(termbase, knowledge, insurance, rows, usable, report, config)
+    return Inputs(termbase, knowledge, insurance, rows, usable, report, config, verdicts)
 
 
 def _check(edition: str, labels: Path | None, config: BuildConfig) -> None:

@@ -14,6 +14,7 @@ from rrnorm_core.io.reader import read_table
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.labels import LabelledText
 from rrnorm_core.training.config import BuildConfig
+from rrnorm_core.training.judged import read_judged, write_judged
 
 ANSWERS = "components.json"
 """The recorded components and the LLM's, together."""
@@ -39,7 +40,7 @@ def keep_inputs(
     labelled: Sequence[LabelledText],
     config: BuildConfig,
 ) -> None:
-    """Copy the source files. Of the labels' file, no column is kept but those that were read."""
+    """Copy the source files. Of labels and verdicts, no column is kept but those that are read."""
     folder = bundle / INPUTS
     folder.mkdir()
     settings = config.model_dump(mode="json", exclude_unset=True, exclude=_NOT_KEPT)  # type: ignore[arg-type]
@@ -53,6 +54,8 @@ def keep_inputs(
             if source is termbase and labels and source.samefile(labels):
                 files[name] = f"{name}.csv"
                 _copy_code_sheet(source, folder / files[name], config)
+            elif name == "verdicts":
+                write_judged(folder / files[name], read_judged(source))
             elif source.is_dir():
                 shutil.copytree(source, folder / files[name], copy_function=shutil.copyfile)
             else:

@@ -1,6 +1,6 @@
 """Codes the training texts as a bundle would, each with what was learnt from the others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,13 +9,15 @@ import numpy as np
 
 from rrnorm_core.coding.gate import Gate
 from rrnorm_core.evaluation.figures import predicts
-from rrnorm_core.match.proposal import Match
+from rrnorm_core.judge.cases import Case, case_of
+from rrnorm_core.match.proposal import Match, Proposal
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.choice import Chooser, Guess, Ranked, by_text
 from rrnorm_core.results import Result
 from rrnorm_core.termbase.codes import category, subcategory
+from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.training.disputes import disputes
 from rrnorm_core.training.fitting import MEMORY_FOLDS, TrainingSet, fold_of
 
@@ -41,6 +43,8 @@ class Trial:
     data: TrainingSet
     readings: Sequence[Sequence[Reading]]
     candidates: Candidates
+    typed: Sequence[str] = ()
+    """The labelled texts as they were typed, where the training set has them rewritten."""
 
     def disputed(self, without: int | None = None) -> dict[str, list[str]]:
         """What the hospital's labels dispute, those of one fold aside."""
@@ -49,6 +53,16 @@ class Trial:
 
     def run(self, calibration: Calibration, rows: Sequence[int]) -> list[list[Outcome]]:
         """For each row, the results that its labels can judge."""
+        return [self._outcomes(*each[:3]) for each in self._proposals(calibration, rows)]
+
+    def cases(self, calibration: Calibration, rows: Sequence[int]) -> Iterator[Case | None]:
+        """What the judge would be shown of each row."""
+        for _, _, proposal, ranked in self._proposals(calibration, rows):
+            yield case_of(proposal, ranked, self.gate)
+
+    def _proposals(
+        self, calibration: Calibration, rows: Sequence[int]
+    ) -> Iterator[tuple[Example, Chooser, Proposal, list[Ranked]]]:
         examples, mentions = self.data.examples, self.data.mentions
         wanted = np.isin([mention.row for mention in mentions], rows)
         candidates = self.candidates[wanted[self.candidates.mention]]
@@ -57,11 +71,14 @@ class Trial:
             replace(self.chooser, calibration=replace(calibration, disputed=self.disputed(fold)))
             for fold in range(MEMORY_FOLDS)
         ]
-        return [self._outcomes(row, choosers[self._folds[row]], ranked[row]) for row in rows]
+        for row in rows:
+            chooser = choosers[self._folds[row]]
+            text = self.typed[row] if row < len(self.typed) else examples[row].text
+            proposal = chooser.propose(text, self.readings[row], ranked[row])
+            yield examples[row], chooser, proposal, ranked[row]
 
-    def _outcomes(self, row: int, chooser: Chooser, ranked: list[Ranked]) -> list[Outcome]:
-        example, termbase = self.data.examples[row], chooser.termbase
-        proposal = chooser.propose(example.text, self.readings[row], ranked)
+    def _outcomes(self, example: Example, chooser: Chooser, proposal: Proposal) -> list[Outcome]:
+        termbase = chooser.termbase
         matches = {(termbase.names[match.term], match.start): match for match in proposal.matches}
         checked = [r.segment for r in proposal.readings if chooser.calibration.checks(r)]
         codes = [code for term in example.terms for code in termbase.codes[term]]
