@@ -1,5 +1,6 @@
 """The job's configuration file."""
 
+import codecs
 import re
 from collections.abc import Mapping
 from dataclasses import fields
@@ -113,6 +114,21 @@ class SourceConfig(Settings):
         if self.not_principal and not self.has_principal:
             raise ValueError("`not_principal` needs `principal`, or several `text` columns")
         return self
+
+    @model_validator(mode="after")
+    def _encoding_applies(self) -> Self:
+        try:
+            codecs.lookup(self.encoding)
+        except LookupError:
+            raise ValueError(f"the `encoding` {self.encoding} is not known") from None
+        if not self.is_utf8 and self.format not in ("csv", "jdbc"):
+            raise ValueError("only a csv or jdbc source has an `encoding`: the others hold UTF-8")
+        return self
+
+    @property
+    def is_utf8(self) -> bool:
+        """Whether `encoding` is the default, however spelt."""
+        return codecs.lookup(self.encoding).name.startswith("utf-8")
 
     @property
     def is_wide(self) -> bool:

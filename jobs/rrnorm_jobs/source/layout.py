@@ -36,6 +36,8 @@ RESULT_FIELDS = {
 }
 """A new one may go anywhere: `Output.add_columns` gives it to the tables of earlier releases."""
 RESULTS_TYPE = f"array<struct<{','.join(f'`{n}`:{t}' for n, t in RESULT_FIELDS.items())}>>"
+DECLARED_TYPE = "__CHAR_VARCHAR_TYPE_STRING"
+"""Where Spark notes that a string is a varchar(n), or a char(n), whose padding it then ignores."""
 TEXT_COLUMN = "text_column"
 """The last key where `source.text` lists several columns: the one that held the text."""
 VERDICTS = ("doctor_code_disagrees", "principal_flag", "by_visit")
@@ -64,6 +66,8 @@ class Layout:
     """The type of each column of `diagnoses`, in order, under the job's names."""
     keys: list[str]
     group: str | None
+    declared: dict[str, str | None]
+    """By the user's names: the `char(n)` or `varchar(n)` that the source declares, if any."""
 
     @classmethod
     def of(cls, config: SourceConfig, source: DataFrame) -> "Layout":
@@ -100,12 +104,13 @@ class Layout:
             types={inner: field.dataType.simpleString() for inner, field in fields.items()} | own,
             keys=list(fields)[: len(keys)],
             group=next((n for n, field in fields.items() if field.name.lower() == group), None),
+            declared={field.name: field.metadata.get(DECLARED_TYPE) for field in fields.values()},
         )
 
     @property
     def numeric_keys(self) -> list[str]:
-        """The keys that are whole numbers."""
-        return [key for key in self.keys if self.types[key] in ("int", "bigint")]
+        """The keys that may be serial numbers. Oracle's NUMBER arrives as a decimal."""
+        return [key for key in self.keys if re.match("int$|bigint|decimal", self.types[key])]
 
     def key_ranges(self) -> list[Column]:
         """For each of those, an aggregate: its least and its greatest value."""
@@ -113,7 +118,13 @@ class Layout:
 
     def inner_columns(self) -> list[Column]:
         """The keys and carried columns of a table with the user's names, under the job's."""
-        return [F.col(quoted(name)).alias(inner) for inner, name in self.names.items()]
+        return [self._unbounded(name).alias(inner) for inner, name in self.names.items()]
+
+    def _unbounded(self, name: str) -> Column:
+        """A varchar's length would follow the bare column into the job's tables."""
+        column = F.col(quoted(name))
+        is_bounded = (self.declared[name] or "").startswith(("char", "varchar"))
+        return F.concat(column, F.lit("")) if is_bounded else column
 
     def with_users_names(self, frame: DataFrame) -> DataFrame:
         """One of the job's frames as it is published."""
@@ -126,6 +137,10 @@ class Layout:
 
     def fits(self, table: DataFrame) -> bool:
         """Whether a published table has these columns and no others, but for new result fields."""
+        # Released catalog tables took over the source's lengths, which may since have grown.
+        limits = ((each.name, each.metadata.get(DECLARED_TYPE)) for each in table.schema)
+        if any(limit and limit != self.declared.get(name) for name, limit in limits):
+            return False
         kept = (n for n in self.types if n not in RESULT_FIELDS or n in table.columns)
         return table.dtypes == [(self.names.get(name, name), self.types[name]) for name in kept]
 

@@ -1,7 +1,6 @@
 """Reading the hospital's table."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,8 +15,9 @@ from pyspark.sql import functions as F
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.results import Suspected
 from rrnorm_jobs.config import SourceConfig
-from rrnorm_jobs.failures import failures_told, without_data
+from rrnorm_jobs.failures import without_data
 from rrnorm_jobs.source.csv_files import MALFORMED, WHOLE_FILES, open_csv
+from rrnorm_jobs.source.databases import open_database
 from rrnorm_jobs.source.layout import TEXT_COLUMN, Layout
 from rrnorm_jobs.source.parquet_files import check_columns
 from rrnorm_jobs.source.rows import is_among, row_columns, string, visit_key
@@ -25,13 +25,6 @@ from rrnorm_jobs.source.scope import Scope
 from rrnorm_jobs.spark.frames import quoted, resolves
 from rrnorm_jobs.spark.session import settings_applied
 
-# Java finds a driver by itself only if its jar was on the class path at launch.
-_DRIVERS = {
-    "postgresql": "org.postgresql.Driver",
-    "mysql": "com.mysql.cj.jdbc.Driver",
-    "oracle": "oracle.jdbc.OracleDriver",
-    "sqlserver": "com.microsoft.sqlserver.jdbc.SQLServerDriver",
-}
 _CREDENTIALS = re.compile(
     r"(?i)[?;&](?:user\w*|\w*(?:password|pwd|token|secret))=(?:\{(?:[^}]|\}\})*\}|[^;&]*)"
     r"|(?<=[:/])[^:/@]+[:/][^/\s]*@"
@@ -154,7 +147,7 @@ def identity(config: SourceConfig) -> str:
 def _open(spark: SparkSession, config: SourceConfig, scope: str | None) -> DataFrame:
     try:
         if config.format == "jdbc":
-            table = _open_jdbc(spark, config)
+            table = open_database(spark, config, scope)
         elif config.table:
             table = spark.read.options(**config.options).table(config.table)
         elif config.format == "csv" and config.path:
@@ -179,50 +172,4 @@ def _cause(config: SourceConfig, error: Exception) -> str:
         return f"{without_data(error)}. Check source.format and source.encoding."
     lines = [line for line in str(error).splitlines() if not line.startswith("An error occurred")]
     causes = [line for line in lines if line.startswith("Caused by")]
-    cause = _CREDENTIALS.sub("", " ".join(lines[:1] + causes[-1:]).lstrip(": "))
-    if "ClassNotFoundException" in cause or "No suitable driver" in cause:
-        return f"{cause}. Add the database's JDBC driver with --jars or RRNORM_JARS."
-    return cause
-
-
-def _open_jdbc(spark: SparkSession, config: SourceConfig) -> DataFrame:
-    url = config.url or ""
-    dialect = url.removeprefix("jdbc:").split(":")[0]
-    relation = config.table or f"({config.query}) source_rows"
-    options = {
-        "url": url,
-        "driver": _DRIVERS.get(dialect),
-        "user": config.user,
-        "password": _password(config),
-        "fetchsize": "10000",
-        **config.options,
-    }
-
-    def read(table: str, **more: str) -> DataFrame:
-        given = {name: value for name, value in {**more, **options}.items() if value is not None}
-        return spark.read.format("jdbc").options(dbtable=table, **given).load()
-
-    if not (name := config.partition_column):
-        return read(relation)
-    column = quoted(name) if dialect in ("mysql", "mariadb") else '"' + name + '"'
-    bounds = f"(SELECT MIN({column}) AS lo, MAX({column}) AS hi FROM {relation}) bounds"
-    ends = read(bounds)
-    with failures_told("Finding the bounds of source.partition_column"):  # this reads rows
-        [(low, high)] = ends.collect()
-    if low is None:
-        return read(relation)
-    if not hasattr(low, "isoformat"):
-        low, high = int(low), int(high)  # Spark takes no decimals here
-    return read(
-        relation,
-        partitionColumn=name,
-        lowerBound=str(low),
-        upperBound=str(high),
-        numPartitions=str(config.partitions),
-    )
-
-
-def _password(config: SourceConfig) -> str | None:
-    if config.password_env and config.password_env not in os.environ:
-        raise RrnormError(f"source.password_env names {config.password_env}, which is not set.")
-    return os.environ[config.password_env] if config.password_env else None
+    return _CREDENTIALS.sub("", " ".join(lines[:1] + causes[-1:]).lstrip(": "))

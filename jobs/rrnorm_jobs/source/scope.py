@@ -7,12 +7,10 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StringType
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_jobs.source.layout import Layout
+from rrnorm_jobs.source.layout import DECLARED_TYPE, Layout
 from rrnorm_jobs.spark.frames import join_with_nulls, quoted, resolves
 
 IN_SCOPE = "_rrnorm_in_scope"
-_DECLARED_TYPE = "__CHAR_VARCHAR_TYPE_STRING"
-"""Where Spark notes that a string is a char(n), whose padding comparisons then ignore."""
 _LITERAL = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _NEGATION = re.compile(r"(?i)!(?!=)|\b(?:not(?!\s+null)|false|case|if)\b")
 
@@ -43,9 +41,9 @@ class Scope:
         for field in allowed.schema:
             if not resolves(allowed.drop(field.name), condition):
                 self._columns.append(field.name)
-                declared = field.metadata.get(_DECLARED_TYPE, "")
+                declared = field.metadata.get(DECLARED_TYPE, "")
                 if declared.startswith("char"):
-                    self._loose[field.name] = {_DECLARED_TYPE: declared}
+                    self._loose[field.name] = {DECLARED_TYPE: declared}
                 elif in_database and isinstance(field.dataType, StringType):
                     self._loose[field.name] = {}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import ceil, floor
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -178,8 +179,9 @@ class Publisher:
             *layout.key_ranges(),
         ).collect()
         ranges = [
-            f"t.{quoted(layout.names[key])} BETWEEN {low} AND {high}"
+            f"t.{quoted(layout.names[key])} BETWEEN {floor(low)} AND {ceil(high)}"
             for key, (low, high) in zip(layout.numeric_keys, ends, strict=True)
+            if low is not None
         ]
         return Plan(
             differences if written + deleted else None,
