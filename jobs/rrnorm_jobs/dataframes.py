@@ -26,6 +26,7 @@ def add_codes(
     suspected: Suspected = "exclude",
     prefix: str = "",
     tasks: int = 8,
+    ship_bundle: bool = True,
     visit: str | Sequence[str] = (),
     sex: str | None = None,
     age: str | None = None,
@@ -41,6 +42,7 @@ def add_codes(
     Each distinct text is coded once; on Spark in `tasks` tasks, and anew for each action. Coders'
     decisions and the LLM belong to the job, and play no part here. `prefix` goes before the names
     of the new columns. `visit` and the arguments after it name columns, as the job's `source` does.
+    With `ship_bundle=False`, executors read the bundle where it lies, as they do in a volume.
     """
     if suspected not in get_args(Suspected):
         raise RrnormError("suspected must be 'exclude' or 'inpatient'.")
@@ -52,7 +54,7 @@ def add_codes(
     if any(home.startswith("pandas") for home in homes):
         return with_results(frame, Normalizer.load(bundle), text, context, suspected, prefix, names)
     if any(home.startswith("pyspark.sql") for home in homes):
-        return _on_spark(frame, bundle, text, context, suspected, prefix, tasks, names)
+        return _on_spark(frame, bundle, text, context, suspected, prefix, tasks, ship_bundle, names)
     raise RrnormError("add_codes takes a Spark or a pandas DataFrame.")
 
 
@@ -64,21 +66,21 @@ def _on_spark(
     suspected: Suspected,
     prefix: str,
     tasks: int,
+    ship_bundle: bool,
     names: VisitNames,
 ) -> Any:
     from pyspark.sql import functions as F
 
     from rrnorm_jobs.source.layout import RESULT_FIELDS, RESULTS_TYPE
     from rrnorm_jobs.source.rows import row_columns, string
-    from rrnorm_jobs.spark.frames import join_with_nulls
-    from rrnorm_jobs.spark.shipping import ship
+    from rrnorm_jobs.spark.frames import checkpointed, join_with_nulls
+    from rrnorm_jobs.spark.shipping import for_workers
     from rrnorm_jobs.stages.visits import VisitCoder
-    from rrnorm_udfs.normalize import WorkerBundle, normalize_udf
+    from rrnorm_udfs.normalize import normalize_udf
 
     check_columns(frame.columns, text, context, prefix, names)
     bundle_id = read_manifest(bundle).bundle_id
-    location = ship(frame.sparkSession, bundle.absolute(), bundle_id)
-    worker = WorkerBundle(location, bundle_id)
+    worker = for_workers(frame.sparkSession, bundle, bundle_id, ship_bundle)
     normalize = normalize_udf(worker, "inpatient" if names.inpatient else suspected)
     key = ["text", "context"]
     given = {"text": string(text), "context": string(context)}
@@ -99,7 +101,7 @@ def _on_spark(
     else:
         codings = rows.select(*key).distinct().repartition(tasks).withColumn("results", coded)
         if names.named():
-            coder = VisitCoder(worker, lambda _, kept: kept.localCheckpoint(), tasks)
+            coder = VisitCoder(worker, lambda _, kept: checkpointed(kept), tasks)
             settle = coder.with_visits if names.has_visits else coder.with_flags
             settled = settle(coder.keep("rows", rows), coder.keep("codings", codings))
             rows, codings, key = settled.rows, settled.codings, [*key, "variant"]

@@ -19,7 +19,7 @@ from rrnorm_jobs.failures import failure, without_data
 from rrnorm_jobs.report.page import write_report
 from rrnorm_jobs.review.store import driver_normalizer
 from rrnorm_jobs.source.reading import open_source
-from rrnorm_jobs.spark.session import session, settings_applied
+from rrnorm_jobs.spark.session import query_errors_unlogged, session, setting
 from rrnorm_jobs.stages import guard
 from rrnorm_jobs.stages.answers import with_components
 from rrnorm_jobs.stages.census import Counted, take_census, without
@@ -97,10 +97,7 @@ def job_session(config: JobConfig, spark: SparkSession | None) -> Iterator[Spark
     with ExitStack() as stack:
         spark = spark or stack.enter_context(session(session_settings(config)))
         _check_session(spark)
-        if config.source.format == "csv":
-            # Spark 4 reads GB18030 only with this.
-            charsets = {"spark.sql.legacy.javaCharsets": "true"}
-            stack.enter_context(settings_applied(spark, charsets))
+        stack.enter_context(query_errors_unlogged())
         yield spark
 
 
@@ -118,17 +115,14 @@ def _failure(config: JobConfig, record: Run, error: BaseException) -> RrnormErro
 
 
 def _check_session(spark: SparkSession) -> None:
-    if spark.conf.get("spark.databricks.delta.write.txnAppId", None):
+    if setting(spark, "spark.databricks.delta.write.txnAppId"):
         raise RrnormError(
             "This session sets spark.databricks.delta.write.txnAppId, which would make Delta skip "
             "the job's writes. Unset it first."
         )
-    extensions = spark.conf.get("spark.sql.extensions", None) or ""
-    if (
-        "Delta" not in extensions
-        and "DATABRICKS_RUNTIME_VERSION" not in os.environ
-        and not is_remote()
-    ):
+    # A session that will not say may have Delta, as Databricks' and Connect servers' do.
+    is_managed = "DATABRICKS_RUNTIME_VERSION" in os.environ or is_remote()
+    if not is_managed and "Delta" not in setting(spark, "spark.sql.extensions", hidden="Delta"):
         raise RrnormError(
             "This Spark session has no Delta Lake. Start it with Delta's jars, extension and "
             "catalog (see docs/deployment.md), or stop it and let the job start its own."

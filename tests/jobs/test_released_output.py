@@ -9,7 +9,7 @@ from warehouse import KEYS, Warehouse, without_run_id
 import rrnorm_jobs
 from released import contents, unpack
 from rrnorm_jobs.cli import main
-from rrnorm_jobs.spark.shipping import ship
+from rrnorm_jobs.spark.shipping import for_workers
 
 
 def test_the_first_releases_output_bundle_and_sheet_go_on_working(spark, tmp_path):
@@ -47,6 +47,6 @@ def test_the_first_releases_output_bundle_and_sheet_go_on_working(spark, tmp_pat
 
 
 def test_a_bundles_inputs_are_not_sent_to_executors(spark, demo_bundle):
-    name = ship(spark, demo_bundle, "unsent")
+    name = for_workers(spark, demo_bundle, "unsent", ship=True).archive
     stored, sent = contents(demo_bundle), contents(Path(SparkFiles.get(name)))
     assert stored.keys() - sent.keys() == {"inputs/termbase.tsv", "inputs/settings.json"}

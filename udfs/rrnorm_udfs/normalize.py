@@ -2,19 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from pyspark import SparkFiles, TaskContext
 from pyspark.sql import Column
 from pyspark.sql.functions import pandas_udf
 
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.results import Result, Suspected
+from rrnorm_udfs.bundles import WorkerBundle
 from rrnorm_udfs.values import cause_of, components_of, text_of, worker_error, worker_refusal
 
 if TYPE_CHECKING:
@@ -23,39 +20,6 @@ if TYPE_CHECKING:
     from rrnorm_core.normalizer import Normalizer
 
 _Item = tuple[str | None, str | None, list[Component] | None]
-
-
-@dataclass(frozen=True)
-class WorkerBundle:
-    """How a task finds the bundle."""
-
-    location: str
-    """An absolute path, or a name among the files that Spark sent to the executor."""
-    bundle_id: str
-    device: str | None = None
-    """For a task that Spark gave no GPU."""
-
-    def load(self) -> "Normalizer":
-        """The normalizer, on the task's GPU if it has one, with a thread for each of its cores."""
-        task = TaskContext.get()
-        gpu = task.resources().get("gpu") if task else None
-        # CUDA itself counts these addresses within CUDA_VISIBLE_DEVICES.
-        device = f"cuda:{gpu.addresses[0]}" if gpu and gpu.addresses else self.device or "cpu"
-        path = Path(SparkFiles.getRootDirectory(), self.location)
-        try:
-            return _load(path, self.bundle_id, device, task.cpus() if task else 1)
-        except RrnormError as error:
-            raise worker_refusal(error) from None
-
-
-@lru_cache(maxsize=1)
-def _load(path: Path, bundle_id: str, device: str, threads: int) -> "Normalizer":
-    from rrnorm_core.normalizer import Normalizer
-
-    normalizer = Normalizer.load(path, device=device, threads=threads)
-    if normalizer.bundle_id != bundle_id:
-        raise RrnormError(f"The bundle at {path} is not the one that the driver read.")
-    return normalizer
 
 
 def normalize_udf(
@@ -101,6 +65,8 @@ def normalize_batch(
         return normalizer.normalize(
             texts, contexts=contexts, components=components, suspected=suspected, judge=judge
         )
+    except RrnormError as error:  # such as a GPU with too little memory
+        raise worker_refusal(error) from None
     except Exception as error:
         cause = cause_of(error)
         is_about_text = isinstance(error, ValueError | LookupError | ArithmeticError)

@@ -9,7 +9,8 @@ import pandas as pd
 from pyspark.sql import Column
 from pyspark.sql.functions import pandas_udf
 
-from rrnorm_udfs.normalize import WorkerBundle, items_of
+from rrnorm_udfs.bundles import WorkerBundle
+from rrnorm_udfs.normalize import items_of
 from rrnorm_udfs.values import text_of
 
 if TYPE_CHECKING:

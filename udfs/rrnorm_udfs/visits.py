@@ -16,7 +16,7 @@ from rrnorm_core.coding.visit.grouping import Visits
 from rrnorm_core.coding.visit.patient import Patient
 from rrnorm_core.coding.visit.stage import Row, VisitStage
 from rrnorm_core.results import Result, Suspected
-from rrnorm_udfs.normalize import WorkerBundle
+from rrnorm_udfs.bundles import WorkerBundle
 from rrnorm_udfs.values import cause_of, worker_error
 
 Udf = Callable[..., Column]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from rrnorm_jobs.spark.frames import as_view
+
 BINS = 10
 _GROUPINGS = ("bin", "method", "reason", "decomposed_by", "coded")
 
@@ -38,13 +40,13 @@ class Tallies:
         names = ", ".join(_GROUPINGS)
         which = " ".join(f"WHEN grouping({name}) = 0 THEN '{name}'" for name in _GROUPINGS)
         sets = ", ".join(f"(status, {name})" for name in _GROUPINGS)
-        found = results.sparkSession.sql(
-            f"SELECT CASE {which} END AS grouped_by, status, {names}, sum(n) AS total "
-            f"FROM {{rows}} GROUP BY GROUPING SETS ({sets})",
-            rows=rows.withColumn("coded", coded),
-        )
+        with as_view(rows.withColumn("coded", coded)) as view:
+            found = results.sparkSession.sql(
+                f"SELECT CASE {which} END AS grouped_by, status, {names}, sum(n) AS total "
+                f"FROM {view} GROUP BY GROUPING SETS ({sets})"
+            ).collect()
         tallies = cls()
-        for row in found.collect():
+        for row in found:
             value = row[row.grouped_by]
             value = tuple(value) if isinstance(value, tuple) else value
             tallies.counts[row.grouped_by][value][row.status] += row.total

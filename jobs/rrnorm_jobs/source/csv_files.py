@@ -9,7 +9,9 @@ from pyspark.sql.types import StringType, StructField, StructType
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.spark.frames import quoted, resolves
+from rrnorm_jobs.spark.session import settings_applied
 from rrnorm_udfs.csv_records import CsvFormat, CutRecords
+from rrnorm_udfs.recoding import recoded
 
 MALFORMED = "_rrnorm_malformed"
 """The column that holds a record with too many or too few cells."""
@@ -27,9 +29,12 @@ def open_csv(spark: SparkSession, path: str, config: SourceConfig, scope: str | 
     # As Excel writes it: doubled quotes, and line breaks inside cells.
     options = {"header": "true", "encoding": config.encoding, "escape": '"', "multiline": "true"}
     options |= given
-    schema = spark.read.options(**options).csv(path).schema
+    schema = _schema(spark, path, options)
     of_cells = {name: value for name, value in options.items() if name not in _OF_FILES}
-    lines = spark.read.schema("_rrnorm_line string").options(**of_cells).text(path, lineSep="\n")
+    reader = spark.read.schema("_rrnorm_line string").options(**of_cells)
+    with settings_applied(spark, WHOLE_FILES) as stay_whole:
+        # Failing that, a file comes as one long line, which costs its size in memory.
+        lines = reader.text(path, wholetext=not stay_whole, lineSep="\n")
     folders = lines.columns[1:]  # as in `hospital_id=H1/`
     for condition in filter(None, (config.where, scope)):
         if folders and resolves(lines.drop("_rrnorm_line"), condition):
@@ -51,6 +56,17 @@ def open_csv(spark: SparkSession, path: str, config: SourceConfig, scope: str | 
     # Behind a generator, a record is parsed once however many filters and columns use it.
     table = records.select(F.inline(F.array(parsed)), *map(quoted, folders))
     return table.toDF(*names, MALFORMED, *folders)
+
+
+def _schema(spark: SparkSession, path: str, options: dict[str, str]) -> StructType:
+    """The header's columns, and those of folders."""
+    encoding = options["encoding"]
+    # Spark 4 reads GB18030 only with this.
+    with settings_applied(spark, {"spark.sql.legacy.javaCharsets": "true"}) as knows_all:
+        if knows_all or encoding.lower().startswith("utf"):
+            return spark.read.options(**options).csv(path).schema
+    as_bytes = spark.read.options(**options | {"encoding": "ISO-8859-1"}).csv(path).schema
+    return StructType([StructField(recoded(f.name, encoding) or "", f.dataType) for f in as_bytes])
 
 
 def _format(

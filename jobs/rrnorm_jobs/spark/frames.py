@@ -1,10 +1,12 @@
 """DataFrame operations that several stages share."""
 
 import json
-from collections.abc import Mapping, Sequence
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from pyspark.errors import AnalysisException, ParseException
+from pyspark.errors import AnalysisException, ParseException, PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -27,6 +29,26 @@ def literal_rows(spark: SparkSession, rows: Sequence[Mapping[str, Any]], schema:
     """A few rows, with no Python worker started for them. Plans show the values: no texts here."""
     parsed = F.from_json(F.lit(json.dumps(rows, default=str)), f"array<struct<{schema}>>")
     return spark.range(0, 1, 1, 1).select(F.inline(parsed))
+
+
+@contextmanager
+def as_view(frame: DataFrame) -> Iterator[str]:
+    """A name by which SQL knows a frame for a while. Spark 3.5's Connect has no other way."""
+    name = f"rrnorm_{uuid.uuid4().hex}"
+    frame.createTempView(name)
+    try:
+        yield name
+    finally:
+        with suppress(Exception):  # A dead session must not hide the failure that it caused.
+            frame.sparkSession.catalog.dropTempView(name)
+
+
+def checkpointed(frame: DataFrame) -> DataFrame:
+    """A frame computed once, where Spark allows it: serverless and Spark 3.5's Connect do not."""
+    try:
+        return frame.localCheckpoint(eager=False)
+    except (PySparkException, NotImplementedError):
+        return frame
 
 
 def join_with_nulls(left: DataFrame, right: DataFrame, on: Sequence[str], how: str) -> DataFrame:

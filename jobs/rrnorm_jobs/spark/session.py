@@ -5,14 +5,16 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import pyspark
 from pyspark import SparkConf
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
+from pyspark.sql.pandas.utils import require_minimum_pandas_version, require_minimum_pyarrow_version
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.errors import debugging
@@ -44,6 +46,7 @@ _gateways: list[Any] = []
 @contextmanager
 def session(settings: Mapping[str, str]) -> Iterator[SparkSession]:
     """The active session if there is one, else a new one that is stopped afterwards."""
+    check_libraries()
     if "DATABRICKS_RUNTIME_VERSION" in os.environ or SparkSession.getActiveSession():
         yield SparkSession.builder.getOrCreate()
         return
@@ -80,11 +83,33 @@ def connect_jvm(settings: Mapping[str, str]) -> Any:
     return _gateways[0]
 
 
+def check_java(release: str) -> None:
+    """Refuse a Java on which this Spark starts, and then fails in every pandas UDF."""
+    if pyspark.__version__.startswith("3.") and int(release.split(".")[0]) > 17:
+        raise RrnormError(
+            f"Spark {pyspark.__version__} cannot run pandas UDFs on Java {release}. Point "
+            "JAVA_HOME at Java 17, or install Spark 4."
+        )
+
+
+def check_libraries() -> None:
+    """Refuse a pandas or pyarrow that is too old for this Spark."""
+    try:
+        require_minimum_pandas_version()
+        require_minimum_pyarrow_version()
+    except ImportError as error:
+        raise RrnormError(
+            f"Spark {pyspark.__version__} cannot use this Python: {error} In the rrnorm folder, "
+            'run: pip install ".[spark]"'
+        ) from None
+
+
 def _start(settings: Mapping[str, str]) -> SparkSession:
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     jars = named_jars()
     gateway = connect_jvm(settings)
     submitted = gateway.jvm.java.lang.System.getProperty
+    check_java(submitted("java.specification.version"))
     is_local = submitted("spark.master", "local").startswith("local")
     wanted = {**_DEFAULTS, **(_LOCAL_DEFAULTS if is_local else {}), **settings}
     # Flags given to spark-submit win over the file, and the file over our defaults.
@@ -119,14 +144,28 @@ def _load_jars(jvm: Any, jars: list[Path]) -> list[Path]:
     return jars if has_delta else jars + load(cached_jars(jvm))
 
 
-@contextmanager
-def settings_applied(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
-    """Change a session's settings for a while: the session may be the user's."""
-    before = {name: spark.conf.get(name, None) for name in settings}
-    for name, value in settings.items():
-        spark.conf.set(name, value)
+def setting(spark: SparkSession, name: str, hidden: str = "") -> str:
+    """A session's setting, or `hidden` if it will not say, as serverless compute will not."""
     try:
-        yield
+        return spark.conf.get(name, None) or ""
+    except Exception:
+        return hidden
+
+
+@contextmanager
+def settings_applied(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[bool]:
+    """Change a session's settings for a while: the session may be the user's.
+
+    Yields whether it took them all. Serverless compute refuses most.
+    """
+    before = {}
+    for name, value in settings.items():
+        with suppress(Exception):
+            old = spark.conf.get(name, None)
+            spark.conf.set(name, value)
+            before[name] = old
+    try:
+        yield len(before) == len(settings)
     finally:
         for name, old in before.items():
             spark.conf.unset(name) if old is None else spark.conf.set(name, old)

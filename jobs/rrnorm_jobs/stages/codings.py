@@ -13,10 +13,11 @@ from rrnorm_jobs.release import release_digest
 from rrnorm_jobs.review.store import with_decisions
 from rrnorm_jobs.source.layout import RESULTS_TYPE
 from rrnorm_jobs.spark.frames import count_if, join_with_nulls
-from rrnorm_jobs.spark.shipping import ship
+from rrnorm_jobs.spark.shipping import for_workers
 from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import Run
-from rrnorm_udfs.normalize import WorkerBundle, normalize_udf
+from rrnorm_udfs.bundles import WorkerBundle
+from rrnorm_udfs.normalize import normalize_udf
 
 log = logging.getLogger(__name__)
 
@@ -85,9 +86,7 @@ def broadcast_if_few(codings: DataFrame, count: int) -> DataFrame:
 
 def worker_bundle(spark: SparkSession, config: JobConfig, bundle_id: str) -> WorkerBundle:
     """The job's bundle, sent to the executors unless they can read it themselves."""
-    folder = config.bundle.expanduser().absolute()
-    location = ship(spark, folder, bundle_id) if config.ship_bundle else str(folder)
-    return WorkerBundle(location, bundle_id, config.device)
+    return for_workers(spark, config.bundle, bundle_id, config.ship_bundle, config.device)
 
 
 def results_json(spark: SparkSession, config: JobConfig, bundle_id: str) -> Column:

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from rrnorm_core.coding.visit.grouping import AGE_SPREAD, VISIT_LIMIT
 from rrnorm_jobs.source.layout import RESULTS_TYPE
 from rrnorm_jobs.spark.frames import count_if, join_with_nulls, null_safe_hash
-from rrnorm_udfs.normalize import WorkerBundle
+from rrnorm_udfs.bundles import WorkerBundle
 from rrnorm_udfs.visits import patient_udf, reading_udf, visit_udf
 
 _TEXT = ["text", "context"]

@@ -11,7 +11,7 @@ from pyspark.sql.types import ArrayType, StructField, StructType
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import OutputConfig
-from rrnorm_jobs.spark.frames import literal_rows, quoted
+from rrnorm_jobs.spark.frames import as_view, literal_rows, quoted
 
 TABLES = ("diagnoses", "rejects", "answers", "verdicts", "results", "decisions", "runs")
 _FORMAT, _VERSION = "rrnorm.format", "1"
@@ -157,10 +157,8 @@ class Output:
 
     def merge(self, table: str, source: DataFrame, clauses: str) -> None:
         """MERGE a frame, known as `s`, into a table, known as `t`."""
-        self.spark.sql(
-            f"MERGE INTO {_escaped(self.name(table))} AS t USING {{rows}} AS s {_escaped(clauses)}",
-            rows=source,
-        )
+        with as_view(source) as rows:
+            self.spark.sql(f"MERGE INTO {self.name(table)} AS t USING {rows} AS s {clauses}")
 
     def stage(self, name: str, rows: DataFrame) -> DataFrame:
         """Compute a frame once and keep it until `clear_staging`.
@@ -201,7 +199,3 @@ def _additions(present: StructType, wanted: StructType, path: str) -> Iterator[s
             inner = present[field.name].dataType.elementType  # type: ignore[attr-defined]
             yield from _additions(inner, kind.elementType, f"{name}.element.")
         place = f"AFTER {quoted(field.name)}"
-
-
-def _escaped(sql: str) -> str:
-    return sql.replace("{", "{{").replace("}", "}}")

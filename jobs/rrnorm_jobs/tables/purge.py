@@ -1,5 +1,8 @@
 """Removing every stored copy of texts that have left the source."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -49,8 +52,22 @@ def purge_texts(output: Output, staged: DataFrame, codings: DataFrame) -> None:
         # VACUUM lists a folder with this many tasks; the default is 10,000.
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": "4",
     }
-    with settings_applied(output.spark, settings):
+    with settings_applied(output.spark, settings) as unchecked:
         for table in filter(
             output.has, ("diagnoses", "rejects", "answers", "verdicts", "results", "decisions")
         ):
-            output.spark.sql(f"VACUUM {output.name(table)} RETAIN 0 HOURS").collect()
+            with nullcontext() if unchecked else _keeping_nothing(output, table):
+                output.spark.sql(f"VACUUM {output.name(table)} RETAIN 0 HOURS").collect()
+
+
+@contextmanager
+def _keeping_nothing(output: Output, table: str) -> Iterator[None]:
+    """Where the session will not drop Delta's check, the table's own retention satisfies it."""
+    name = "delta.deletedFileRetentionDuration"
+    usual = output.properties[table].get(name, "interval 1 week")
+    change = f"ALTER TABLE {output.name(table)} SET TBLPROPERTIES ('{name}' = "
+    output.spark.sql(f"{change}'interval 0 hours')")
+    try:
+        yield
+    finally:
+        output.spark.sql(f"{change}'{usual}')")
