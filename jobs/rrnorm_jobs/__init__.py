@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rrnorm_jobs.estimating import estimate
     from rrnorm_jobs.job import run
     from rrnorm_jobs.judged import gather_verdicts
+    from rrnorm_jobs.preflight import check
     from rrnorm_jobs.report.latest import latest_report
     from rrnorm_jobs.report.upgrade import compare
     from rrnorm_jobs.review.deciding import history, import_sheet, undo
@@ -25,6 +26,7 @@ __all__ = [
     "JobConfig",
     "Run",
     "add_codes",
+    "check",
     "compare",
     "estimate",
     "export_sheet",
@@ -43,6 +45,7 @@ _HOMES = {
     "JobConfig": "config",
     "Run": "tables.runs",
     "add_codes": "dataframes",
+    "check": "preflight",
     "compare": "report.upgrade",
     "estimate": "estimating",
     "export_sheet": "review.exporting",

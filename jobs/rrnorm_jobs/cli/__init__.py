@@ -16,6 +16,7 @@ COMMANDS = [
     "evaluate",
     "explain",
     "compare",
+    "check",
     "run",
     "review",
     "report",
