@@ -3,9 +3,12 @@
 # MAGIC # Quick start
 # MAGIC Codes a few diagnoses, explains one, and adds codes to a pandas and a Spark DataFrame.
 # MAGIC
-# MAGIC Install the rrnorm wheel on the cluster first (see `docs/notebooks.md`). With the `bundle`
-# MAGIC widget empty, this builds the demo bundle: a few hundred common diagnoses, **not for
-# MAGIC reporting**.
+# MAGIC With the `bundle` widget empty, this builds the demo bundle: a few hundred common
+# MAGIC diagnoses, **not for reporting**.
+
+# COMMAND ----------
+
+# MAGIC %run ./00_install
 
 # COMMAND ----------
 

@@ -8,6 +8,10 @@
 
 # COMMAND ----------
 
+# MAGIC %run ./00_install
+
+# COMMAND ----------
+
 dbutils.widgets.text("termbase", "", "1 Code table file")
 dbutils.widgets.text("edition", "", "2 Edition name")
 dbutils.widgets.text("bundle", "", "3 Folder for the new bundle")

@@ -6,6 +6,10 @@
 
 # COMMAND ----------
 
+# MAGIC %run ./00_install
+
+# COMMAND ----------
+
 dbutils.widgets.text("config", "", "1 Job YAML")
 dbutils.widgets.text("scope", "", "2 Scope (SQL condition)")
 dbutils.widgets.dropdown("allow_shrink", "no", ["no", "yes"], "3 Allow a far smaller source")

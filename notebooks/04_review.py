@@ -9,6 +9,10 @@
 
 # COMMAND ----------
 
+# MAGIC %run ./00_install
+
+# COMMAND ----------
+
 dbutils.widgets.text("config", "", "1 Job YAML")
 dbutils.widgets.text("sheet", "", "2 Sheet (.xlsx)")
 dbutils.widgets.dropdown("step", "export", ["export", "import", "undo"], "3 Step")
