@@ -9,6 +9,7 @@ synthetic_examples: null       # by default, the fewer the labels, the more
 
 # Files; docs/bundles.md
 labels_termbase: null
+morphology: null
 local_terms: null
 knowledge: null
 crosswalk: null

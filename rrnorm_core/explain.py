@@ -1,15 +1,19 @@
 """Every step that the pipeline takes on one text."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
+from rrnorm_core.coding.visit.inputs import row_inputs
+from rrnorm_core.coding.visit.stage import VisitStage
 from rrnorm_core.decompose.atoms import atoms
 from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.judge.cases import Case
 from rrnorm_core.judge.exam import Grade
 from rrnorm_core.judge.stage import Judge, StoredJudge
 from rrnorm_core.judge.verdicts import Verdict
+from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.rank.candidates import Retriever
@@ -26,7 +30,10 @@ class Explanation:
 
     text: str
     steps: dict[str, Step]
-    """`segments`, `components`, `atoms`, `rewrites`, `candidates`, `judge` if any, `results`."""
+    """`segments`, `components`, `atoms`, `rewrites`, `candidates`, `results`.
+
+    `judge` and `visit` come before the last if a judge or a visit rule had a say.
+    """
 
     def _repr_html_(self) -> str:
         from rrnorm_core.pages.rendering import render
@@ -35,17 +42,33 @@ class Explanation:
 
 
 def explain(
-    normalizer: Normalizer, text: str, *, suspected: Suspected = "exclude", candidates: int = 8
+    normalizer: Normalizer,
+    text: str,
+    *,
+    suspected: Suspected = "exclude",
+    candidates: int = 8,
+    others: Sequence[str] = (),
+    sex: str | None = None,
+    age: str | None = None,
+    department: str | None = None,
 ) -> Explanation:
     """Explain a text's results, with the winners and the best `candidates` of each mention.
 
+    `others` are the other rows of its visit.
+
     >>> explain(Normalizer.load("bundle"), "左膝退变伴游离体").steps["candidates"]
     """
+    unruled = copy(normalizer)
+    unruled.visit_stage = VisitStage(normalizer.coder, Knowledge([]))
     silent = StoredJudge(Grade(), {}) if normalizer.judge else None
-    [results] = normalizer.normalize([text], suspected=suspected, judge=silent)
-    local, judge = results, _Witness(normalizer.judge) if normalizer.judge else None
+    [before] = unruled.normalize([text], suspected=suspected, judge=silent)
+    local, judge = before, _Witness(normalizer.judge) if normalizer.judge else None
     if judge:
-        [results] = normalizer.normalize([text], suspected=suspected, judge=judge)
+        [before] = unruled.normalize([text], suspected=suspected, judge=judge)
+    stage, rest = normalizer.visit_stage, normalizer.normalize(others, suspected=suspected)
+    texts = [text, *others]
+    visit = row_inputs(texts, suspected, *([c] * len(texts) for c in ("v", sex, age, department)))
+    results = visit.settled(stage, texts, [stage.settle_text(text, before), *rest])[0]
     [readings], mentions, found, _ = normalizer.analyse([text if len(text) < TEXT_LIMIT else ""])
     ranked = options(mentions, found, normalizer.calibration)
     steps: dict[str, Step] = {
@@ -71,6 +94,7 @@ def explain(
             )
         ],
         **({"judge": judge.rows} if judge else {}),
+        **({"visit": ruled} if (ruled := list(_rules(text, before, results))) else {}),
         "results": [_result(text, result) for result in results],
     }
     return Explanation(text, steps)
@@ -127,6 +151,19 @@ def _atoms(normalizer: Normalizer, mention: Mention) -> Iterator[dict[str, Any]]
         else:
             outcome = "dropped: the mention has too many queries"
         yield {"atom": atom.text, "nearest term": round(similarity, 4), "fact check": outcome}
+
+
+def _rules(text: str, before: list[Result], results: list[Result]) -> Iterator[dict[str, Any]]:
+    for result in (result for result in results if result.rule):
+        place = (result.start, result.end, result.role)
+        former = [r.code for r in before if (r.start, r.end, r.role) == place]
+        yield {
+            "words": text[result.start : result.end],
+            "by themselves": result.code if result.code in former else next(iter(former), None),
+            "in the visit": result.code,
+            "status": result.status,
+            "rule": result.rule,
+        }
 
 
 def _result(text: str, result: Result) -> dict[str, Any]:

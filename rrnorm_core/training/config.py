@@ -26,6 +26,7 @@ class Sources(Settings):
 
     labels_termbase: Path | None = None
     """The edition that the labels were written in."""
+    morphology: Path | None = None
     local_terms: Path | None = None
     knowledge: Path | None = None
     crosswalk: Path | None = None

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rrnorm_core.coding.visit.rules import Rules
 from rrnorm_core.errors import RrnormError, require_extra
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import TEXT_LIMIT
 from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.labels import LabelledText, LabelReport, place_labels, read_labels
 from rrnorm_core.termbase.local import add_local
+from rrnorm_core.termbase.morphology import add_morphology
 from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Example, Termbase
 from rrnorm_core.training.config import BuildConfig, with_domain
@@ -50,12 +52,15 @@ def read_inputs(path: Path, edition: str, labels: Path | None, config: BuildConf
     )
     config = with_domain(config, termbase)
     _check(edition, labels, config)
+    if config.morphology:
+        termbase = add_morphology(termbase, config.morphology)
     if config.local_terms:
         termbase = add_local(termbase, config.local_terms)
     insurance = None
     if config.crosswalk or config.grey_list:
         insurance = Insurance.read(config.crosswalk, config.grey_list, termbase)
     knowledge = Knowledge.shipped(str(config.domain), config.knowledge)
+    Rules(knowledge).check()
     verdicts = read_judged(config.verdicts) if config.verdicts else ()
     if not labels:
         return Inputs(termbase, knowledge, insurance, [], [], None, config, verdicts)

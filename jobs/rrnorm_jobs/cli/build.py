@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 )
 @click.option("--profile", type=click.Choice(["fast", "full"]), help="[default: fast]")
 @click.option("--target-precision", type=float, help="Of accepted results.  [default: 0.95]")
+@click.option("--morphology", type=FILE, help="A table of tumour morphology (M) codes.")
 @click.option("--local-terms", type=FILE, help="The hospital's own terms and aliases.")
 @click.option("--knowledge", type=PATH, help="A folder of tables that extend the shipped ones.")
 @click.option("--crosswalk", type=FILE, help="This edition's codes with their insurance codes.")

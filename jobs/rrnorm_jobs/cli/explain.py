@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
@@ -26,17 +26,19 @@ from rrnorm_jobs.cli.options import bundle_option, llm_option, loaded
     help="How many of each mention's candidates to show, beside the winners.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the steps as JSON.")
+@click.option("--with", "others", metavar="TEXT", multiple=True, help="Another row of the visit.")
+@click.option("--sex", help="The patient's, such as 女.")
+@click.option("--age", help="The patient's, such as 3天.")
+@click.option("--department", help="Such as 产科.")
 @llm_option
 @click.argument("text")
-def explain(
-    bundle: Path, suspected: Suspected, candidates: int, as_json: bool, llm: Path | None, text: str
-) -> None:
+def explain(bundle: Path, as_json: bool, llm: Path | None, text: str, **options: Any) -> None:
     """Show how a text is read, and why each candidate won or lost."""
     from rrnorm_core.explain import explain as explain_text
     from rrnorm_jobs.cli.tables import print_table
 
     with loaded(bundle, llm) as normalizer:
-        steps = explain_text(normalizer, text, suspected=suspected, candidates=candidates).steps
+        steps = explain_text(normalizer, text, **options).steps
     if as_json:
         click.echo(json.dumps(steps, ensure_ascii=False))
         return

@@ -51,13 +51,13 @@ def signs_in_words(rules: Rules, row: int, text: str, results: Sequence[Result])
         denied = any(r.assertion != "present" or r.status == "error" for r in there)
         # Within an accepted term's name, as 外伤 in 脑外伤后综合征, the code has the say.
         named = any(r.status == "accepted" and found[0] in fold(r.term or "") for r in there)
-        if not denied and not (named and kind != "disputed"):
+        if not denied and not (named and kind in ("shown", "hinted")):
             support = Support.SURE if understood else Support.STATED
             yield Sign(name, _support(kind, support), found[0], row)
 
 
 def _support(kind: str, support: Support) -> Support | None:
-    return {"shown": support, "hinted": Support.HINTED}.get(kind)
+    return {"shown": support, "disputed": None}.get(kind, Support.HINTED)
 
 
 def _is_understood(

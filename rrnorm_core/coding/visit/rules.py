@@ -1,6 +1,7 @@
 """The visit rules of a bundle's knowledge tables."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -135,7 +136,7 @@ class Rules:
 
     @cached_property
     def signs(self) -> Finder[tuple[str, str]]:
-        """A circumstance and `shown`, `hinted` or `disputed`, by the codes that do that."""
+        """A circumstance and the kind of sign, such as `shown`, by the codes that are one."""
         return Finder(self._signs, by_words=False)
 
     @cached_property
@@ -183,7 +184,7 @@ class Rules:
             finder.check()
         for pattern in self.implied.values():
             any_pattern([pattern])
-        self.facts(Patient(department=self.any_cue.pattern + self.quiet.pattern))
+        _ = self.any_cue, self.quiet, self.joint, self.facts(Patient())
 
     def _facts(self, patient: Patient) -> Facts:
         facts = {f"not {cell}" for cell, group in self._groups if group.excludes(patient)}
@@ -218,7 +219,7 @@ class Rules:
 
     @cached_property
     def _signs(self) -> list[tuple[str, tuple[str, str]]]:
-        kinds = ("shown", "hinted", "disputed")
+        kinds = ("shown", "hinted", "mentioned", "disputed")
         return [(cell, (name, kind)) for kind in kinds for name, cell, _ in self._of_kind(kind)]
 
     @cached_property
@@ -229,7 +230,7 @@ class Rules:
     @cached_property
     def _bits(self) -> dict[str, int]:
         tables = ("circumstances", "patients", "combinations")
-        names = dict.fromkeys(row[0] for table in tables for row in self._knowledge.rows(table))
+        names = dict.fromkeys(row[0] for table in tables for row in self._rows(table, 1, 6))
         return {name: 1 << n % _BITS for n, name in enumerate(names)}
 
     def _of_kind(self, kind: str) -> list[tuple[str, str, str]]:
@@ -241,7 +242,16 @@ class Rules:
         for row in rows:
             if not least <= len(row) <= most:
                 raise RrnormError(f"A row of {table}.tsv has {len(row)} cells: {' '.join(row)}")
-        return [[*row, *[""] * (most - len(row))] for row in rows]
+        return [[*row, *[""] * (most - len(row))] for row in (*rows, *self._contexts(table))]
+
+    def _contexts(self, table: str) -> Iterator[list[str]]:
+        """A hospital's `contexts.tsv`, words and the codes that they put in doubt, as rules."""
+        for number, (words, codes, *_) in enumerate(self._knowledge.rows("contexts"), 1):
+            cue = "/" + words.replace(" ", r"\x20").replace("~", r"\x7e")
+            if table == "circumstances":
+                yield [f"context_{number}", "mentioned", cue]
+            elif table == "recodings":
+                yield [f"context_{number}", codes, "?"]
 
 
 def _groups(cell: str) -> list[list[str]]:

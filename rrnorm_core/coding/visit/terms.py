@@ -68,7 +68,7 @@ class Terms:
 
     def _divided(self, target: str, implied: str) -> list[tuple[str, int, list[str]]]:
         """The terms of a subcategory, with the pieces of each name: 急性, 化脓性, 胆管炎."""
-        cut = re.compile("|".join(filter(None, [implied, self._joint, r"[,()]|(?<=[性型])"])))
+        cut = re.compile("|".join(filter(None, [implied, self._joint, r"[,()]|(?<=[性型侧])"])))
         start, end = (bisect_left(self._codes, (target + last, 0)) for last in ("", "~"))
         found = []
         for code, term in self._codes[start:end]:
