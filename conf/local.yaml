@@ -10,7 +10,11 @@ source:
   keys: [hospital_id, diagnosis_id]
   text: diagnosis_text
   group: hospital_id               # stop if one hospital's rows suddenly vanish
-  # carry: [visit_id, visit_date]  # copied into the output
+  # visit: [hospital_id, visit_id] # code a visit's rows together; docs/visits.md
+  # sex: sex
+  # age: age
+  # department: department
+  # carry: [visit_date]            # copied into the output
   # where: cancelled IS NOT TRUE   # a row that stops matching is deleted from the output
   # suspected: is_suspected        # a column that flags the whole row as suspected
   # doctor_code: icd_code          # compared with our codes, never overwritten
