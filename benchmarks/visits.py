@@ -34,7 +34,9 @@ def table(spark: SparkSession, texts: list[str], count: int) -> DataFrame:
         "id",
         (stay + 1).alias("stay"),
         F.when(drawn(1, 2) == 0, "男").otherwise("女").alias("sex"),
-        F.when(drawn(2, 50) == 0, "3天").otherwise(F.concat(drawn(3, 90), F.lit("岁"))).alias("age"),
+        F.when(drawn(2, 50) == 0, "3天")
+        .otherwise(F.concat(drawn(3, 90), F.lit("岁")))
+        .alias("age"),
         F.get(F.lit(DEPARTMENTS), drawn(4, len(DEPARTMENTS))).alias("department"),
         F.when(F.col("id") < len(texts), F.col("id")).otherwise(skewed).alias("rank"),
     )
