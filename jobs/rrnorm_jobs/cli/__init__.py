@@ -19,6 +19,7 @@ COMMANDS = [
     "check",
     "run",
     "review",
+    "search",
     "report",
     "purge",
     "jars",
