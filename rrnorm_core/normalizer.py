@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 from rrnorm_core.batching import TextInput, batches, map_behind, text_inputs, without_collection
+from rrnorm_core.coding.decided import Applier, Decided
 from rrnorm_core.coding.visit.inputs import Cells, row_inputs
 from rrnorm_core.decompose.mentions import Answers, Mention, unsettled
 from rrnorm_core.judge.cases import Case, case_of
@@ -53,6 +54,7 @@ class Normalizer(Stages):
         ages: Cells = None,
         departments: Cells = None,
         judge: Judge | None = None,
+        decided: Decided | None = None,
     ) -> list[list[Result]]:
         """One list of results for each text, in order, and never an empty one.
 
@@ -62,12 +64,14 @@ class Normalizer(Stages):
         list gives each text its own rule. Texts with one value in `visits` are coded together,
         for the patient that `sexes`, `ages` and `departments` describe. Each helps alone.
         `judge` gives verdicts for this call, in place of any that is attached.
+        `decided` holds coders' decisions, which override those that the bundle was built from.
 
         >>> normalizer.normalize(["孕32周", "贫血"], visits=[7, 7])[1][0].code
         'O99.008'
         """
         rows = row_inputs(texts, suspected, visits, sexes, ages, departments)
-        coded = self._coded(texts, contexts, components, rows.rule_for_texts, judge or self.judge)
+        judge, decided = judge or self.judge, self._with_own(decided)
+        coded = self._coded(texts, contexts, components, rows.rule_for_texts, judge, decided)
         return rows.settled(self.visit_stage, texts, coded)
 
     def _coded(
@@ -77,16 +81,25 @@ class Normalizer(Stages):
         components: Answers | None,
         suspected: Suspected,
         judge: Judge | None,
+        decided: Decided,
     ) -> list[list[Result]]:
         """Each text's results as a visit of one row."""
         inputs = text_inputs(texts, components, contexts, self.reads_context)
-        readable = [each for each in dict.fromkeys(inputs) if not each.fault]
-        proposals = (p for found in self._analyses(readable) for p in self._proposals(found, judge))
+        applier = Applier(self.coder, suspected)
+        whole = {
+            each: applier.results(each.text, codes)
+            for each in (inputs if decided.texts else ())
+            if (codes := decided.texts.get(each.text)) is not None
+        }
+        readable = [each for each in dict.fromkeys(inputs) if not (each.fault or each in whole)]
+        analyses = self._analyses(readable, decided)
+        proposals = (p for found in analyses for p in self._judged(found, decided, judge))
         chosen = (self.gate.results(proposal, suspected) for proposal in proposals)
         # Calls to an endpoint do leave cycles behind.
         with nullcontext() if self.judge or self.ask_components else without_collection():
             pairs = zip(readable, chosen, strict=True)
             results = {each: self.visit_stage.settle_text(each.text, own) for each, own in pairs}
+        results |= whole
         return [list(results.get(each) or self._error(each.fault)) for each in inputs]
 
     def analyse(
@@ -96,19 +109,22 @@ class Normalizer(Stages):
         contexts: Contexts | None = None,
     ) -> Analysis:
         """The steps before the choice."""
-        return self._rescored(self._ranked(texts, components, contexts))
+        return self._rescored(self._ranked(texts, components, contexts, decided=self.decided))
 
     def cases(
         self,
         texts: Sequence[str | None],
         contexts: Contexts | None = None,
         components: Answers | None = None,
+        decided: Decided | None = None,
     ) -> list[Case | None]:
         """What the judge would be shown of each text; None if it needs no coder. Asks nothing."""
         inputs = text_inputs(texts, components, contexts, self.reads_context)
-        readable = [each for each in dict.fromkeys(inputs) if not each.fault]
-        analyses = self._analyses(readable, ask=False)
-        found = (case for a in analyses for case in self._cases(a, self.chooser.proposals(*a)))
+        decided = self._with_own(decided)
+        undecided = (each for each in inputs if decided.texts.get(each.text) is None)
+        readable = [each for each in dict.fromkeys(undecided) if not each.fault]
+        analyses = self._analyses(readable, decided, ask=False)
+        found = (case for a in analyses for case in self._cases(a, self._proposals(a, decided)))
         cases = dict(zip(readable, found, strict=True))
         return [cases.get(each) for each in inputs]
 
@@ -120,12 +136,24 @@ class Normalizer(Stages):
         found = dict(zip(readable, map(is_open, read), strict=True))
         return [found.get(each, False) for each in inputs]
 
-    def _analyses(self, inputs: Sequence[TextInput], ask: bool = True) -> Iterator[Analysis]:
-        apply = map_behind if self.neural and self.neural.on_gpu else map
-        return apply(self._rescored, (self._ranked(*batch, ask=ask) for batch in batches(inputs)))
+    def _with_own(self, decided: Decided | None) -> Decided:
+        return self.decided | decided if decided else self.decided
 
-    def _proposals(self, found: Analysis, judge: Judge | None) -> list[Proposal]:
+    def _analyses(
+        self, inputs: Sequence[TextInput], decided: Decided, ask: bool = True
+    ) -> Iterator[Analysis]:
+        apply = map_behind if self.neural and self.neural.on_gpu else map
+        ranked = (self._ranked(*batch, decided=decided, ask=ask) for batch in batches(inputs))
+        return apply(self._rescored, ranked)
+
+    def _proposals(self, found: Analysis, decided: Decided) -> list[Proposal]:
         proposals = self.chooser.proposals(*found)
+        if decided.phrases and self.reads_inner_phrases:
+            return [self.inner_phrases.amended(proposal, decided) for proposal in proposals]
+        return proposals
+
+    def _judged(self, found: Analysis, decided: Decided, judge: Judge | None) -> list[Proposal]:
+        proposals = self._proposals(found, decided)
         if not judge:
             return proposals
         return self.judge_stage.judged(proposals, self._cases(found, proposals), judge)
@@ -139,9 +167,14 @@ class Normalizer(Stages):
         texts: Sequence[str],
         components: Answers | None,
         contexts: Contexts | None,
+        *,
+        decided: Decided,
         ask: bool = True,
     ) -> Analysis:
         readings = self.cascade.read(texts, contexts)
+        if decided.phrases:
+            pairs = zip(texts, readings, strict=True)
+            readings = [self.phrases.decide(*pair, decided.phrases) for pair in pairs]
         if ask and self.ask_components:
             given = components or [None] * len(texts)
             wanted = [r for r, read in enumerate(readings) if is_open(read) and not given[r]]

@@ -8,7 +8,10 @@ from rrnorm_core.baselines.matchers import TrainedMatchers
 from rrnorm_core.bundle import Manifest, read_manifest
 from rrnorm_core.bundle.tables import JOINED, LEVELS, fresh_knowledge, is_current
 from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.decided import Applier, Decided
 from rrnorm_core.coding.gate import Gate
+from rrnorm_core.coding.inner_phrases import InnerPhrases
+from rrnorm_core.coding.phrases import Phrases
 from rrnorm_core.coding.visit.stage import VisitStage
 from rrnorm_core.config import BundleSettings
 from rrnorm_core.decompose.mentions import Decomposer
@@ -18,6 +21,7 @@ from rrnorm_core.errors import require_extra
 from rrnorm_core.judge.stage import JudgeStage
 from rrnorm_core.judge.verdicts import TermFinder
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.accounts import Accountant
 from rrnorm_core.match.cascade import Cascade
 from rrnorm_core.match.store import LevelStore
 from rrnorm_core.rank.calibration import Calibration
@@ -43,9 +47,7 @@ class Stages:
         self.manifest, self.bundle_id, self.edition = manifest, manifest.bundle_id, manifest.edition
         self.folder, self.threads = folder, threads or 0
         current = is_current(manifest)
-        self.knowledge = (
-            Knowledge([folder / JOINED]) if current else fresh_knowledge(folder, manifest)
-        )
+        self.knowledge = bundle_knowledge(folder, manifest)
         self.termbase = Termbase.load(folder / "termbase.json")
         self.domain = open_domain(settings.domain, settings.unit, self.knowledge)
         self.reads_context = self.domain.reads_context or settings.levels_read_context
@@ -69,6 +71,9 @@ class Stages:
         self.coder = Coder(
             self.termbase, self.knowledge, Insurance.load(insurance) if insurance.exists() else None
         )
+        self.decided = Decided.load(folder)
+        self.phrases = Phrases(self.reader, Applier(self.coder), self.knowledge)
+        self.reads_inner_phrases = not self.domain.one_phrase
 
     @classmethod
     def load(
@@ -102,12 +107,29 @@ class Stages:
     @cached_property
     def gate(self) -> Gate:
         """What accepts them, or does not."""
-        return Gate(self.coder, self.domain.accountant(self.termbase))
+        return Gate(self.coder, self.accountant)
+
+    @cached_property
+    def accountant(self) -> Accountant:
+        """What finds the words of a segment that its terms do not explain."""
+        return self.domain.accountant(self.termbase)
+
+    @cached_property
+    def inner_phrases(self) -> InnerPhrases:
+        """What applies a decision to part of a segment."""
+        return InnerPhrases(self.accountant, Applier(self.coder))
 
     @cached_property
     def judge_stage(self) -> JudgeStage:
         """What turns an LLM's verdicts into proposals."""
         return JudgeStage(self.gate, TermFinder(self.termbase, self.reader))
+
+
+def bundle_knowledge(folder: Path, manifest: Manifest) -> Knowledge:
+    """This release's tables, with the bundle's own rows."""
+    if is_current(manifest):
+        return Knowledge([folder / JOINED])
+    return fresh_knowledge(folder, manifest)
 
 
 def decomposer_for(

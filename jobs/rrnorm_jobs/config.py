@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from rrnorm_core.coding.doctor_codes import Level
 from rrnorm_core.coding.visit.inputs import INPATIENT_VALUES, VisitNames
 from rrnorm_core.llm.config import LlmConfig
+from rrnorm_core.pages.language import Language
 from rrnorm_core.results import Suspected
 from rrnorm_core.settings import Settings
 
@@ -189,6 +190,7 @@ class ReportConfig(Settings):
 
     enabled: bool = True
     folder: Path | None = None
+    language: Language = "en"
     """On the driver. By default `reports` under `output.path`, if that is a local folder."""
     texts: int = Field(default=20, ge=0)
     """How many unsettled texts it quotes."""

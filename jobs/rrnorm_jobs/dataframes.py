@@ -92,7 +92,7 @@ def _on_spark(
     inner = given | own | row_columns(names, suspected) if names.named() else given
     # The caller's columns travel in one struct, so that they can have any names.
     rows = frame.select(F.struct("*").alias("source"), *(c.alias(n) for n, c in inner.items()))
-    arguments = (*(F.col(name).cast("binary") for name in key), string(None))
+    arguments = (*(F.col(name).cast("binary") for name in key), string(None), string(None))
     coded = F.from_json(normalize(*arguments), RESULTS_TYPE)
     if frame.isStreaming and names.named():
         raise RrnormError("A stream has no whole visits. Call add_codes in foreachBatch.")

@@ -13,11 +13,13 @@ from rrnorm_core.llm.usage import Usage
 from rrnorm_jobs.access import discreet
 from rrnorm_jobs.config import ConfigLike, JobConfig, JobLlmConfig
 from rrnorm_jobs.job import job_session
+from rrnorm_jobs.review.store import read_ledger
 from rrnorm_jobs.source.reading import open_source
 from rrnorm_jobs.spark.session import settings_applied
 from rrnorm_jobs.stages.answers import open_and_unanswered, stored_answers
-from rrnorm_jobs.stages.codings import TEXT_KEY
-from rrnorm_jobs.stages.judging import undecided, with_cases
+from rrnorm_jobs.stages.codings import TEXT_KEY, worker_bundle
+from rrnorm_jobs.stages.decisions import find_phrases, with_decided
+from rrnorm_jobs.stages.judging import with_cases
 from rrnorm_jobs.stages.verdicts import Verdicts
 from rrnorm_jobs.tables.output import TABLES, Output
 
@@ -69,7 +71,10 @@ def _add_judge(
     if grade.complete and grade.standing == "none":
         return
     answers = stored_answers(output, llm).where(F.lit(llm.decompose))
-    cases = with_cases(config, bundle_id, undecided(output, texts).join(answers, "text", "left"))
+    ledger = read_ledger(output)
+    phrases = find_phrases(texts, ledger, worker_bundle(output.spark, config, bundle_id))
+    texts = with_decided(texts, ledger, config, phrases).join(answers, "text", "left")
+    cases = with_cases(config, bundle_id, texts)
     keys = cases.select("question_key").dropna().distinct()
     count = keys.join(verdicts.stored(), "question_key", "left_anti").count()
     usage.add("judge", count, round(count * fmean(sizes)))

@@ -17,13 +17,14 @@ from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.errors import FallbackError, debugging
 from rrnorm_jobs.failures import failure, without_data
 from rrnorm_jobs.report.page import write_report
-from rrnorm_jobs.review.store import driver_normalizer
+from rrnorm_jobs.review.store import driver_normalizer, read_ledger
 from rrnorm_jobs.source.reading import open_source
 from rrnorm_jobs.spark.session import query_errors_unlogged, session, setting
 from rrnorm_jobs.stages import guard
 from rrnorm_jobs.stages.answers import with_components
 from rrnorm_jobs.stages.census import Counted, take_census, without
-from rrnorm_jobs.stages.codings import TEXT_KEY, as_codings, code_texts
+from rrnorm_jobs.stages.codings import TEXT_KEY, as_codings, broadcast_if_few, code_texts
+from rrnorm_jobs.stages.decisions import with_row_decisions
 from rrnorm_jobs.stages.intake import Intake
 from rrnorm_jobs.stages.judging import judged
 from rrnorm_jobs.stages.publish import Publisher
@@ -202,14 +203,19 @@ class _Job:
             texts = intake.usable.groupBy(*TEXT_KEY).agg(F.sum("rows").alias("rows"))
             texts = with_components(output, config, run, texts)
         with run.stage("normalize"):
-            coded = code_texts(output, config, run, texts)
+            ledger = read_ledger(output)
+            coded = code_texts(output, config, run, texts, ledger)
         if config.llm and config.llm.judge:
             with run.stage("judge"):
                 coded = judged(output, config, config.llm, run, coded)
         with run.stage("normalize"):
-            codings = as_codings(output, config, run, coded)
+            codings = as_codings(output, run, coded)
             if run.undecodable_texts:
                 intake = intake.without_undecodable(codings, run)
+            if ledger.in_force("row"):
+                rows, codings = with_row_decisions(intake.rows, codings, ledger, config, layout)
+                codings = broadcast_if_few(output.stage("decided", codings), run.distinct_texts)
+                intake = Intake(rows, output.stage("recount", take_census(rows, layout.group)))
         if config.source.reads_rows:
             with run.stage("visit"):
                 settled = settle(output, config, layout, run, intake, codings, self._not_principal)
@@ -232,7 +238,7 @@ class _Job:
         if self._choices.purge:
             with run.stage("purge"):
                 self._lease.confirm()
-                purge_texts(output, intake.rows, codings)
+                purge_texts(output, layout, intake.rows, codings)
         return counted
 
     def _check_size(self, intake: Intake, usable: DataFrame) -> None:

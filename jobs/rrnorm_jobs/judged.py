@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from rrnorm_core.errors import RrnormError
@@ -12,9 +12,9 @@ from rrnorm_core.results import Method
 from rrnorm_jobs.access import discreet, opened
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.review.learning import MOST_TEXTS
-from rrnorm_jobs.review.store import DECISIONS
+from rrnorm_jobs.review.store import DECISIONS, frame_of, read_ledger
 from rrnorm_jobs.stages.codings import TEXT_KEY, stored_results
-from rrnorm_jobs.stages.judging import undecided
+from rrnorm_jobs.tables.output import Output
 
 
 @discreet
@@ -26,7 +26,7 @@ def gather_verdicts(config: ConfigLike, out: str | Path, spark: SparkSession | N
     with opened(JobConfig.of(config), spark, "results", DECISIONS) as output:
         judged = F.exists("results", lambda result: result["method"] == Method.JUDGE.value)
         rows = (
-            undecided(output, stored_results(output).where(judged))
+            _undecided(output, stored_results(output).where(judged))
             .groupBy(*TEXT_KEY)
             .agg(F.max_by("results", "recipe").alias("results"))
             .orderBy(F.xxhash64(*TEXT_KEY))
@@ -38,3 +38,11 @@ def gather_verdicts(config: ConfigLike, out: str | Path, spark: SparkSession | N
     with replacing(Path(out)) as draft:
         draft.write_text("\n".join(json.dumps(row.asDict(recursive=True)) for row in rows))
     return Path(out)
+
+
+def _undecided(output: Output, texts: DataFrame) -> DataFrame:
+    """Those that no coder has decided."""
+    decided = [{"text": row.text} for row in read_ledger(output).labels()]
+    if not decided:
+        return texts
+    return texts.join(frame_of(output.spark, decided, "text string"), "text", "left_anti")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from rrnorm_core.coding.status import CodeKinds, status_of
+from rrnorm_core.coding.status import STALE, CodeKinds, DecidedBy, status_of
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.proposal import Match, Scored
-from rrnorm_core.results import Alternative, Assertion, Result, Role, Status, Suspected
-from rrnorm_core.termbase.hierarchy import Choice, Hierarchy
+from rrnorm_core.results import Alternative, Assertion, Method, Result, Role, Status, Suspected
+from rrnorm_core.termbase.hierarchy import Choice, Hierarchy, role_of
 from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.termbase import Termbase
 
@@ -27,8 +27,9 @@ class Coder:
     ) -> Iterator[Result]:
         """The results for a match. `fault` is the gate's reason to hold it back, if it has one."""
         name, stance = self.termbase.names[match.term], match.segments[0].stance
+        is_decided = match.method == Method.DECISION
         for choice in self._choices(match, others):
-            doubt = fault or choice.fault
+            doubt = STALE if is_decided and not match.confident else fault or choice.fault
             if not doubt and not match.confident:
                 doubt = "uncalibrated" if match.confidence is None else "low_confidence"
             counted = (
@@ -58,6 +59,7 @@ class Coder:
                 insurance_code=insurance_code,
                 insurance_flag=insurance_flag,
                 sure_code=_sure_code(status, choice, match.sure_prefix),
+                rule=DecidedBy.PHRASE.value if is_decided else None,
             )
 
     def status(
@@ -76,6 +78,8 @@ class Coder:
 
     def _choices(self, match: Match, others: Sequence[Match]) -> list[Choice]:
         """A name such as 恶性肿瘤 is only the morphology when another term gives the site."""
+        if match.code:
+            return [Choice(match.code, role_of(match.code))]
         choices = self.hierarchy.choices(match.term)
         if len(choices) == 1 or not self.kinds.holds("no_site", choices[0].code):
             return choices

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.status import NO_CODE, STALE, DecidedBy
 from rrnorm_core.match.accounts import Account, Accountant, Doubt, Leftover
 from rrnorm_core.match.proposal import Match, Proposal
 from rrnorm_core.match.reading import Reading
@@ -40,6 +41,11 @@ class _Part:
     @property
     def segment(self) -> Segment:
         return self.reading.segment
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether a coder has read its words. The rest of the text can still hold it back."""
+        return self.reading.method == Method.DECISION
 
 
 class Gate:
@@ -77,7 +83,9 @@ class Gate:
         for part in parts:
             segment = part.segment
             part.matches = [m for m in proposal.matches if any(s is segment for s in m.segments)]
-            if segment.kind != "tcm" and not any(match.whole for match in part.matches):
+            # A decided 出血 has no unknown word, yet it may still qualify the 胃溃疡 beside it.
+            is_read = not part.matches if part.is_decided else any(m.whole for m in part.matches)
+            if segment.kind != "tcm" and not is_read:
                 part.account = self.accountant.account(segment, part.matches)
         return parts
 
@@ -120,7 +128,9 @@ class Gate:
             own = [part for part in parts if any(other is match for other in part.matches)]
             if not own:
                 continue
-            doubts = [self.accountant.contradiction(match)]
+            doubts = [
+                None if match.method == Method.DECISION else self.accountant.contradiction(match)
+            ]
             for part in own:
                 doubts += [self._own_words(proposal.text, part, match), *part.held]
                 doubts.append(UNCLEAR if part.reading.doubted else None)
@@ -129,6 +139,8 @@ class Gate:
             yield match, sorted(filter(None, doubts), key=_gravity)
 
     def _own_words(self, text: str, part: _Part, match: Match) -> str | None:
+        if part.is_decided:
+            return None
         if part.account:
             words = part.account.against[part.matches.index(match)]
             if part.account.harmless:  # The term says none of the words.
@@ -142,7 +154,12 @@ class Gate:
         """A result for each stretch that has no term, so that no part of the text vanishes."""
         segment, method = part.segment, part.reading.method
         spans: Sequence[Span] = [(segment.start, segment.end)]
-        if segment.kind != "diagnosis":
+        if part.is_decided:
+            spans, reason = (
+                [] if part.matches else spans,
+                NO_CODE if segment.kind == "junk" else STALE,
+            )
+        elif segment.kind != "diagnosis":
             reason = "no_concept" if method else _SET_ASIDE[segment.kind]
         else:
             reason, method = "no_candidate", Method.RANKER.value
@@ -161,6 +178,7 @@ class Gate:
                 method=method,
                 reason=reason,
                 alternatives=self.coder.alternatives(suggested),
+                rule=DecidedBy.PHRASE.value if part.is_decided else None,
             )
 
 

@@ -1,8 +1,28 @@
 """Whether a code counts for the patient."""
 
+from enum import StrEnum
+
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.results import Assertion, Status, Suspected
+from rrnorm_core.results import Assertion, Result, Status, Suspected
 from rrnorm_core.termbase.codes import CodeRanges, is_icd_10
+
+STALE = "stale_decision"
+NO_CODE = "decided_no_code"
+DECIDED = "decision"
+
+
+class DecidedBy(StrEnum):
+    """The `rule` of a result that a coder gave, which says how much the coder saw."""
+
+    PHRASE = f"{DECIDED}: phrase"
+    TEXT = f"{DECIDED}: text"
+    ROW = f"{DECIDED}: row"
+    CONFLICT_SEEN = f"{DECIDED}: row, despite sex or age"
+
+
+def rules_of(result: Result) -> list[str]:
+    """The decision and the visit rules that made a result, in order."""
+    return result.rule.split("; ") if result.rule else []
 
 
 class CodeKinds:

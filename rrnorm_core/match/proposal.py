@@ -34,6 +34,8 @@ class Match:
     sure_prefix: str | None = None
     """The subcategory or category that is likely enough to count on, if the term is not."""
     alternatives: tuple[Scored, ...] = ()
+    code: str | None = None
+    """The one of the term's codes that a coder chose. Otherwise the hierarchy chooses."""
 
 
 def _nothing(span: Span) -> tuple[Scored, ...]:

@@ -22,6 +22,8 @@ class Reading:
     trusted: bool = False
     doubted: bool = False
     """Another part of the text may deny, doubt or change it, whichever level names its term."""
+    code: str | None = None
+    """The one of its term's codes that a coder chose."""
     configured: bool = False
     """From a level of the build's configuration. Only those fill in the fields below."""
     confidence: float | None = None

@@ -1,6 +1,6 @@
 """Fills the templates. Every value is escaped."""
 
-from functools import cache
+from functools import cache, partial
 from math import ceil, floor, log10
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rrnorm_core.io.writer import replacing
+from rrnorm_core.pages.labels import CHINESE
+from rrnorm_core.pages.language import Language, in_language
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, language: Language = "en", /, **values: Any) -> str:
     """The HTML of one of the files in `templates`."""
-    return _environment().get_template(template).render(values)
+    return _environment(language).get_template(template).render(values)
 
 
 def save(path: str | Path, page: str) -> None:
@@ -22,7 +24,7 @@ def save(path: str | Path, page: str) -> None:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(language: Language) -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -31,6 +33,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"cell": _cell, "share": _share, "short": _short, "ticks": _ticks}
+    environment.filters["label"] = lambda name: (
+        CHINESE.get(name, name) if language == "zh" else name
+    )
+    environment.globals["t"] = partial(in_language, language)
     return environment
 
 

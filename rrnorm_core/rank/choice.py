@@ -146,6 +146,8 @@ class Chooser:
                 confident=confident,
                 whole=not reading.guessed,
                 sure_prefix=self._prefix(term, confident, confident),
+                code=reading.code,
+                vouched=frozenset(segment.offsets if method == Method.DECISION else ()),
                 alternatives=tuple((other, None) for other in others[:ALTERNATIVES]),
             )
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rrnorm_core.coding.decided import Codes, DecidedCode
 from rrnorm_core.results import Assertion, Result
-from rrnorm_core.review.codebook import Codebook, Pair, plain
-from rrnorm_core.review.decisions import DecidedCode
+from rrnorm_core.review.codebook import Codebook, Pair, listed, plain
 from rrnorm_core.review.items import Item
 from rrnorm_core.review.wording import ASSERTIONS, spellings
 from rrnorm_core.termbase.codes import category, looks_like_code
@@ -14,11 +14,15 @@ from rrnorm_core.termbase.codes import category, looks_like_code
 _GAP = re.compile(r"[\s,;、|#。]*")
 _CODE = re.compile(r"[A-Za-z0-9][A-Za-z0-9.*†+/:_-]*")
 _MARK = re.compile(rf"\s*[\[(【]\s*({'|'.join(ASSERTIONS)})\s*[\])】]", re.IGNORECASE)
-_END = re.compile(rf"{_MARK.pattern}|\s*([;\n|]|##|$)", re.IGNORECASE)
-_BREAK = re.compile(rf"{_MARK.pattern}|[\s,;、|#。]|$", re.IGNORECASE)
-_CONFIRM, _NOTHING = (
+_REPLACES = re.compile(
+    rf"\s*[\[【](?:{'|'.join(spellings('replaces')).replace('{}', '([0-9]+)')})[\]】]",
+    re.IGNORECASE,
+)
+_END = re.compile(rf"{_MARK.pattern}|{_REPLACES.pattern}|\s*([;\n|]|##|$)", re.IGNORECASE)
+_BREAK = re.compile(rf"{_MARK.pattern}|{_REPLACES.pattern}|[\s,;、|#。]|$", re.IGNORECASE)
+_CONFIRM, _NOTHING, _BY_TEXT = (
     re.compile(rf"({'|'.join(spellings(key))})(?=[\s,;、|。]|$)", re.IGNORECASE)
-    for key in ("confirm", "nothing")
+    for key in ("confirm", "nothing", "by_text")
 )
 
 
@@ -34,12 +38,15 @@ class _Given(NamedTuple):
     pair: Pair
     mark: Assertion | None = None
     result: Result | None = None
-    """The suggestion that it confirms."""
+    """The suggestion that it confirms or replaces."""
 
 
-def read_entry(
-    entry: str, assertion: str, item: Item, codebook: Codebook
-) -> tuple[DecidedCode, ...]:
+def is_by_text(entry: str) -> bool:
+    """Whether an entry asks for a phrase's texts to be reviewed one by one."""
+    return bool(_BY_TEXT.fullmatch(plain(entry).strip().rstrip(";。")))
+
+
+def read_entry(entry: str, assertion: str, item: Item, codebook: Codebook) -> Codes:
     """The codes that a row's two cells give its text. Raises `EntryError`."""
     entry, assertion = plain(entry).strip(), plain(assertion).strip().lower()
     if assertion and assertion not in ASSERTIONS:
@@ -104,20 +111,38 @@ class _Scanner:
         self._entry, self._item, self._codebook = entry, item, codebook
         self._offered = {pair for result in item.results for pair in _offers(result)}
         self._at = 0
+        self._short: list[str] = []
+        """A message for each code that is too short, so that one import answers them all."""
 
     def read(self) -> list[_Given]:
         given: list[_Given] = []
+        replacing: list[_Given] = []
         while self._take(_GAP) and self._at < len(self._entry):
-            if self._take(_NOTHING):
-                raise EntryError('"no code" cannot stand beside anything else')
+            if self._take(_NOTHING) or self._take(_BY_TEXT):
+                raise EntryError('"no code" and "text by text" cannot stand beside anything else')
             if self._take(_CONFIRM):
                 given += self._confirmed()
             else:
-                pair, mark = self._pair(), self._take(_MARK)
-                given.append(_Given(pair, ASSERTIONS[mark[1].lower()] if mark else None))
+                pair, replaced, mark = self._pair(), self._replaced(), self._take(_MARK)
+                each = _Given(pair, ASSERTIONS[mark[1].lower()] if mark else None, replaced)
+                (replacing if replaced else given).append(each)
+        if self._short:
+            raise EntryError(". ".join(self._short))
+        if replacing:
+            gone = [each.result for each in replacing]
+            kept = [_Given(_offers(r)[0], None, r) for r in self._item.suggested if r not in gone]
+            in_place = sorted(kept + replacing, key=lambda e: e.result.start if e.result else 0)
+            given = in_place + [each for each in given if not each.result]
         if not given:
             raise EntryError("holds no code")
         return given
+
+    def _replaced(self) -> Result | None:
+        if not (found := self._take(_REPLACES)):
+            return None
+        if not 0 < (number := int((found[1] or found[2])[:4])) <= len(self._item.results):
+            raise EntryError(f"there is no suggestion {number} to replace")
+        return self._item.results[number - 1]
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if found := pattern.match(self._entry, self._at):
@@ -136,8 +161,15 @@ class _Scanner:
         if typed and (pairs := self._codebook.by_code(typed[0])):
             self._at = typed.end()
             return self._named(pairs) or self._bare(pairs)
+        start = self._at
         if pairs := self._codebook.by_name(self._words()):
             return self._only(pairs, "this name has several codes")
+        if typed and looks_like_code(typed[0]) and (full := self._codebook.under(typed[0])):
+            edition = self._codebook.edition
+            self._short.append(f"{typed[0]} is too short for {edition}, which has {listed(full)}")
+            if _CODE.match(self._entry[typed.end() : self._at].lstrip(" ,、")):
+                self._at = start + len(typed[0])
+            return full[0]
         if typed and looks_like_code(typed[0]) and len(typed[0].lstrip("0123456789")) > 0:
             raise EntryError(f"{typed[0][:24]} is not a code of {self._codebook.edition}")
         raise EntryError(f'neither "confirm", "no code", nor in {self._codebook.edition}')
@@ -178,6 +210,5 @@ class _Scanner:
     def _only(self, pairs: list[Pair], fault: str) -> Pair:
         suggested = [pair for r in self._item.suggested for pair in _offers(r)[:1] if pair in pairs]
         if len(set(found := suggested or pairs)) > 1:
-            choices = "; ".join(" ".join(pair) for pair in found[:5])
-            raise EntryError(f"{fault}; write one of: {choices}")
+            raise EntryError(f"{fault}; write one of: {listed(found)}")
         return found[0]

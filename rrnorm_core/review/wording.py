@@ -1,10 +1,11 @@
 """The sheet's words in each language. A sheet in either is read with the words of both."""
 
-from typing import Literal, get_args
+from collections.abc import Sequence
+from typing import get_args
 
+from rrnorm_core.pages.language import Language
 from rrnorm_core.results import Assertion
-
-Language = Literal["zh", "en"]
+from rrnorm_core.review.reasons import reason_in_words
 
 _WORDS: dict[str, tuple[str, ...]] = {
     # Chinese, English, then other spellings that are understood.
@@ -13,9 +14,15 @@ _WORDS: dict[str, tuple[str, ...]] = {
     "help": ("说明", "Help"),
     "rows": ("行数", "Rows"),
     "text": ("诊断原文", "Text"),
+    "context": ("例句或患者", "Examples or patient"),
     "evidence": ("依据与疑点", "Evidence"),
     "suggestion": ("建议编码", "Suggestion"),
     "entry": ("审核结果", "Decision"),
+    "more": ("补充编码", "More codes"),
+    "reach": ("适用范围", "Applies to"),
+    "kind_phrase": ("该短语", "phrase"),
+    "kind_text": ("相同原文", "same text"),
+    "kind_row": ("本条记录", "this row"),
     "assertion": ("诊断状态", "Assertion"),
     "coder": ("审核人", "Coder"),
     "note": ("备注", "Note"),
@@ -23,64 +30,85 @@ _WORDS: dict[str, tuple[str, ...]] = {
     "option": ("备选", "Option"),
     "confirm": ("确认", "confirm", "確認", "同意", "正确", "对", "是", "ok", "yes", "y", "√", "✓"),
     "nothing": ("无编码", "no code", "無編碼", "不编码", "无需编码", "nocode", "none"),
+    "by_text": ("逐条审核", "text by text", "逐條審核"),
+    "replaces": ("改第{}条", "replaces {}"),
+    "holds": (
+        "它使旁边的诊断待审；若会改变它们，请选“逐条审核”",
+        'It holds back its neighbours. If it changes them, choose "text by text"',
+    ),
+    "keys": ("记录：", "Row: "),
+    "sex": ("性别：", "Sex: "),
+    "male": ("男", "male"),
+    "female": ("女", "female"),
+    "age": ("年龄：", "Age: "),
+    "department": ("科室：", "Department: "),
+    "others": ("其他诊断：", "Other diagnoses: "),
+    "doctor_code": ("医生编码：", "Doctor's code: "),
+    "search": ("查编码", "Find a code"),
+    "query": (
+        "在下面的黄色格中输入名称、别名、编码开头或拼音首字母，多个词用空格分开，然后回车。",
+        "Type a name, an alias, the start of a code or pinyin initials below, and press Enter.",
+    ),
+    "codes": ("编码表", "Codes"),
+    "code": ("编码", "Code"),
+    "term": ("名称", "Term"),
+    "aliases": ("别名", "Also called"),
+    "initials": ("拼音首字母", "Initials"),
     "present": ("确诊", "present", "现患"),
     "uncertain": ("疑似", "uncertain", "待排", "suspected"),
     "negated": ("否认", "negated", "排除", "denied"),
     "history": ("既往", "history", "既往史"),
     "family": ("家族史", "family"),
 }
-_REASONS = {
-    "low_confidence": ("置信度低", "low confidence"),
-    "uncalibrated": ("模型推测", "the model's guess"),
-    "no_candidate": ("未找到编码", "no code found"),
-    "traditional_medicine": ("中医诊断", "traditional medicine"),
-    "stale_decision": ("上次审核的编码或名称已变更", "the decided code or term has changed"),
-    "no_code": ("该名称没有编码", "the term has no code"),
-    "heading": ("编码还有下级", "the code has subdivisions"),
-    "tie": ("同名多码", "several codes share the name"),
-    "lone_asterisk": ("星号编码缺少剑号编码", "an asterisk code without its dagger"),
-    "sex_conflict": ("与患者性别不符", "it does not fit the patient's sex"),
-    "age_conflict": ("与患者年龄不符", "it does not fit the patient's age"),
-    "visit_may_change": ("其他诊断或患者情况可能改变编码", "other diagnoses may change the code"),
-    "visit_no_term": (
-        "应改用其他编码，但编码表中无确切条目",
-        "the edition lacks the code called for",
-    ),
-    "combined": ("已含于合并编码", "a combination code covers it"),
-    "placeholder": ("不是诊断", "not a diagnosis"),
-}
-_CONTRADICTION = ("与原文不符或原文未提及（{}）", "the text does not bear it out ({})")
 _HELP = {
     "zh": """\
 编码版本：{edition}
-每行是一条不同的诊断原文，涉及行数多的排在前面。只需填写黄色的列；未填写的行不作任何决定。
-“审核结果”须给出该条原文的全部编码：
+只需填写黄色的列；未填写的行不作任何决定。能完成的行数多的排在前面。
+“适用范围”说明一个决定管多远：
+    该短语：凡含有它的诊断都适用，不论序号、标点、大小写。请按“确诊”编码；\
+各条原文自己的疑似、否认、既往照常生效。
+    相同原文：只用于一字不差的原文。
+    本条记录：只用于这位患者的这一条诊断。若对所有患者都成立，可改选“相同原文”。
+“审核结果”须给出“诊断原文”的全部编码：
     同意建议编码：选择“确认”。
-    改用备选：从下拉列表中选择。每个备选都是完整的结果，其中已含其余编码。
-    自行填写：输入一个或多个编码，以分号分隔，如 I10; E11.9。编码后可带名称。
-    在建议之外补充：确认; E11.9
-    不应编码：选择“无编码”。
-诊断状态（确诊、疑似、否认、既往、家族史）默认沿用原文的含义，因此确认“肺结核待排”不会使其计入统计。
-    如需更改：在“诊断状态”列中选择，或在单个编码后注明，如 I10; A16.2 [疑似]。
-“抽查”是已自动通过的诊断的随机样本，填法相同。
-可以排序、筛选、删除整行。请勿删除隐藏的列，并保存为 .xlsx。
-本文件含患者诊断原文，请妥善保管。""",
+    改用别的编码：从下拉列表中选择，第二个编码在“补充编码”中选择。\
+带“改第2条”的选项只替换那一条建议，其余保留。
+    自行填写：输入完整的编码，以分号分隔，如 {0}; {1}。编码后可带名称。可在“查编码”页查找。
+    在建议之外补充：确认; {1}
+    不是诊断，也不影响旁边的诊断：选择“无编码”。
+    短语的编码要看上下文，或它会改变旁边的诊断：选择“逐条审核”，含有它的原文将在下一张表中逐条列出。
+原文自身带有疑似、否认等含义而系统未能识别时，在“诊断状态”列中选择，\
+或在单个编码后注明，如 {0}; {1} [疑似]。
+编码与患者性别、年龄不符时仍会等待审核；看过患者情况后再次确认，才会通过。
+“抽查”是已自动通过的记录的随机样本，填法相同。请逐行填写，不要只填有错的行，否则算出的准确率会有偏差。
+可以排序、筛选、删除整行。请勿删除隐藏的列，并保持文件格式不变。
+本文件含患者信息，请妥善保管。""",
     "en": """\
 Edition: {edition}
-Each row is a distinct text, the commonest first. Fill in the yellow columns. A row left empty \
-decides nothing.
-"Decision" gives all the codes of the text:
+Fill in the yellow columns. A row left empty decides nothing. Those that finish the most rows come \
+first.
+"Applies to" says how far a decision reaches:
+    phrase: every text that holds it, however numbered or punctuated. Code it as if present: each \
+text's own doubt, denial or history still applies.
+    same text: only this exact text.
+    this row: only this diagnosis of this patient. If it holds for everyone, choose "same text".
+"Decision" gives all the codes of "Text":
     To agree with the suggestion, choose "confirm".
-    To take an alternative, pick it from the drop-down. Each is complete, with the other codes.
-    To give your own, type codes with semicolons between them: I10; E11.9. A name may follow a code.
-    To add to the suggestion: confirm; E11.9
-    If nothing should be coded, choose "no code".
-A code keeps the text's assertion (present, uncertain, negated, history, family), so confirming \
-肺结核待排 does not make it count.
-    To change it, choose one under "Assertion", or mark a single code: I10; A16.2 [uncertain].
-"Audit" is a random sample of texts that were accepted without a coder. Fill it in the same way.
+    To take another code, pick it from the drop-down, and a second under "More codes". A choice \
+marked "replaces 2" changes that suggestion and keeps the rest.
+    To give your own, type full codes with semicolons between them: {0}; {1}. A name may follow a \
+code. The page "Find a code" looks them up.
+    To add to the suggestion: confirm; {1}
+    If the words are no diagnosis and change none beside them, choose "no code".
+    If a phrase depends on its text, or changes its neighbours, choose "text by text". Its texts \
+then come in the next sheet.
+If the words hold a doubt or denial that was missed, choose it under "Assertion", or mark a single \
+code: {0}; {1} [uncertain].
+A code that does not fit the patient's sex or age waits until it is confirmed with that in view.
+"Audit" is a random sample of rows that needed no coder. Fill in every row, not only the wrong \
+ones, or the measured precision will be biased.
 You may sort, filter and delete whole rows. Keep the hidden columns, and save as .xlsx.
-This file holds patients' diagnoses.""",
+This file holds patients' data.""",
 }
 
 
@@ -105,9 +133,9 @@ class Wording:
         return _WORDS[key][self._at]
 
     def reason(self, reason: str) -> str:
-        """Why a result is doubted. Any reason not listed is a veto, named for its axis."""
-        return _REASONS.get(reason, _CONTRADICTION)[self._at].format(reason)
+        """Why a result is doubted."""
+        return reason_in_words(reason, self._language)
 
-    def help(self, edition: str) -> list[str]:
-        """The lines of the help page."""
-        return _HELP[self._language].format(edition=edition).splitlines()
+    def help(self, edition: str, codes: Sequence[str]) -> list[str]:
+        """The lines of the help page, with two of the edition's codes as examples."""
+        return _HELP[self._language].format(*codes, edition=edition).splitlines()

@@ -1,5 +1,6 @@
 """Read coders' pairs of text and label, and place the labels in a termbase."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rrnorm_core.errors import RrnormError
-from rrnorm_core.io.columns import CONTEXT, LABEL, TEXT
+from rrnorm_core.io.columns import CONTEXT, LABEL, TEXT, Column
 from rrnorm_core.io.reader import read_table
 from rrnorm_core.termbase.carrying import Carrier, Placement, nearest
 from rrnorm_core.termbase.codes import looks_like_code
@@ -19,6 +20,7 @@ NO_TERM = ("O", "CUI-less")
 """The labels of a text that no term fits."""
 
 _ENOUGH_CODES = 20
+_DECISION = Column("rrnorm_decision", ("rrnorm_?decision",))
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,13 @@ class LabelledText:
     text: str
     labels: tuple[str, ...]
     context: str | None = None
+    decision: str | None = None
+    """The coder's decision that it comes from, which a bundle keeps as it is."""
+
+    def to_json(self) -> str:
+        """A line that `read_labels` reads."""
+        row = {"text": self.text, "labels": self.labels, "context": self.context}
+        return json.dumps(row | {_DECISION.role: self.decision})
 
 
 @dataclass(frozen=True)
@@ -77,8 +86,9 @@ def read_labels(
     contexts = table.strings(table.find(CONTEXT.named(context_column)))
     rows: list[LabelledText] = []
     start = 0
-    for row, cell, context, line in zip(
-        table.rows, table.strings(text_at), contexts, table.lines, strict=True
+    decisions = table.strings(table.find(_DECISION))
+    for row, cell, context, decision, line in zip(
+        table.rows, table.strings(text_at), contexts, decisions, table.lines, strict=True
     ):
         if isinstance(row[label_at], float):
             raise RrnormError(
@@ -92,7 +102,7 @@ def read_labels(
         if cell and cell.strip() and (labels or row[label_at] == []):
             above = rows.pop().labels if len(rows) > start else ()
             terms = dict.fromkeys(x for x in (*above, *labels) if x not in NO_TERM)
-            rows.append(LabelledText(cell, tuple(terms), context))
+            rows.append(LabelledText(cell, tuple(terms), context, decision))
     if not rows:
         raise RrnormError(f"{path} has no labelled texts.")
     return rows

@@ -12,6 +12,7 @@ from rrnorm_core.bundle.manifest import INPUTS, Manifest, check_replaceable, wri
 from rrnorm_core.bundle.staging import staged
 from rrnorm_core.bundle.tables import LEVELS, shipped_digest
 from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.decided import Applier, Decided
 from rrnorm_core.coding.gate import Gate
 from rrnorm_core.domains.registry import open_domain
 from rrnorm_core.judge.records import RECORDS
@@ -120,6 +121,8 @@ def _train(
 
     judge_records(inputs, trial, calibration, held_out).save(folder / INPUTS / RECORDS)
     termbase.save(folder / "termbase.json")
+    decided = Decided.of([row.decision for row in inputs.labelled if row.decision])
+    decided.holding(Applier(Coder(termbase, knowledge))).save(folder)
     recogniser.save(folder / "recogniser")
     ranker.save(folder / "ranker")
     calibration.save(folder / "calibration")

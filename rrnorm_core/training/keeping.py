@@ -62,8 +62,7 @@ def keep_inputs(
                 shutil.copyfile(source, folder / files[name])
     if labelled:
         files["labels"] = _LABELS
-        rows = ({"text": r.text, "label": r.labels, "context": r.context} for r in labelled)
-        (folder / _LABELS).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        (folder / _LABELS).write_text("".join(row.to_json() + "\n" for row in labelled))
     (folder / _SETTINGS).write_text(json.dumps({"files": files, "settings": settings}, indent=2))
 
 

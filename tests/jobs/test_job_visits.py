@@ -12,7 +12,6 @@ from warehouse import KEYS, result_of, row, without_run_id
 import rrnorm_jobs
 from rrnorm_core import RrnormError
 from rrnorm_core.coding.visit.grouping import VISIT_LIMIT
-from rrnorm_core.review.reading import read_sheet
 from rrnorm_jobs.cli import main
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.source.layout import RESULT_FIELDS
@@ -146,12 +145,6 @@ def test_a_front_page_is_checked_and_its_flagged_rows_exported(spark, warehouse,
             ("1", "visit"),
             ("2", "principal: missing"),
         ]
-
-    # A decision is for a text in every visit, so the sheet does not ask about one visit's doubt.
-    sheet = warehouse.folder / "sheet.xlsx"
-    rrnorm_jobs.export_sheet(warehouse.config, sheet, spark, audit=0)
-    assert "新生儿黄疸" not in set(pd.read_excel(sheet)["诊断原文"])
-    assert read_sheet(sheet, normalizer, "") == []
 
 
 def test_add_codes_reads_visits_alike_on_pandas_and_spark(spark, demo_bundle):

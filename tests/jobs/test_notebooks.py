@@ -37,7 +37,7 @@ def test_nightly_run_then_review_then_training(spark, warehouse, demo_termbase):
 
     sheet = warehouse.folder / "review.xlsx"
     assert "Fill in" in Notebook("04_review", spark).exit_value
-    assert "2 of 2 unsettled" in Notebook("04_review", spark, config=config, sheet=sheet).shown
+    assert "2 decisions" in Notebook("04_review", spark, config=config, sheet=sheet).shown
     Sheet(sheet).enter({"吃饭不香": "K30"}).save()
     assert (
         "Batch 1" in Notebook("04_review", spark, config=config, sheet=sheet, step="import").shown

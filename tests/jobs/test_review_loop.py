@@ -8,14 +8,14 @@ from click.testing import CliRunner
 from warehouse import row
 
 import rrnorm_jobs
-from coder import ENTRY, ROWS, SUGGESTION, Sheet
+from coder import CONTEXT, ENTRY, ROWS, SUGGESTION, Sheet
 from revised import revised_bundle  # noqa: F401
 from rrnorm_core import Normalizer, RrnormError
 from rrnorm_core.termbase.labels import read_labels
 from rrnorm_jobs.cli import main
 
 KNEE, STOMACH, MARKUP = "左膝老化伴游离体", "吃饭不香 \r\n", "=<script>alert(1)</script>"
-DOUBTED, UNTOUCHED = "肺结核待排", "右膝游离体,天气不好"
+DOUBTED, UNTOUCHED = "肺结核待排", "右膝老了长骨刺"
 TEXTS = [*[KNEE] * 4, *[STOMACH] * 3, *[MARKUP + "蚊咬"] * 2, UNTOUCHED, DOUBTED, "高血压", None]
 
 
@@ -50,21 +50,20 @@ def test_decisions_settle_rows_outlast_a_bundle_and_can_be_undone(
     assert all(shown in page.get_text() for shown in (MARKUP, "H0", "H1", "Circulatory system"))
     before = warehouse.diagnoses()
 
-    assert "4 of 4 unsettled texts" in rrnorm(*export)
+    assert "4 decisions, which would finish 9 of 9" in rrnorm(*export)
     sheet = Sheet(path)
     counts = [cells[ROWS].value for cells in sheet.review.iter_rows(min_row=2)]
     assert counts[1:] == [3, 2, 1]
     assert sheet.texts(sheet.audit) == ["高血压"]
-    for text in (KNEE, UNTOUCHED):
-        assert "M23.4" in sheet.row(text)[SUGGESTION].value
-        assert "疑似" not in sheet.row(text)[SUGGESTION].value
+    assert "M23.4" in sheet.row(KNEE)[SUGGESTION].value
+    assert "疑似" not in sheet.row(KNEE)[SUGGESTION].value
     [stomach] = [text for text in sheet.texts(sheet.review) if text.startswith("吃饭")]
     sheet.enter(
         {KNEE: "M17.9；M23.4", stomach: "K30", MARKUP + "蚊咬": "无编码", "高血压": "I99.99"}
     )
-    sheet.review.append([None, DOUBTED, None, None, "A15.0"])
+    sheet.add(DOUBTED, "A15.0")
     sheet.save()
-    assert "抽查!E2: I99.99 is not a code of demo" in rrnorm(*take, exit_code=2)
+    assert "抽查!F2: I99.99 is not a code of demo" in rrnorm(*take, exit_code=2)
     assert not (warehouse.folder / "out" / "decisions").exists()
     sheet.enter({"高血压": "确认"}).save()
     assert "has not been imported" in rrnorm(*export, exit_code=2)
@@ -77,7 +76,7 @@ def test_decisions_settle_rows_outlast_a_bundle_and_can_be_undone(
     assert abs(datetime.now(UTC) - decisions[0]["decided_at"]).total_seconds() < 600
 
     run = rrnorm_jobs.run(config, spark)
-    assert run.new_texts == 0
+    assert run.new_texts == 4
     assert published(warehouse, 1) == [("M17.9", "accepted"), ("M23.4", "accepted")]
     assert published(warehouse, 0) == [("M17.9", "excluded"), ("M23.4", "excluded")]
     assert published(warehouse, 4) == [("K30", "accepted")]
@@ -103,7 +102,7 @@ def test_decisions_settle_rows_outlast_a_bundle_and_can_be_undone(
     assert published(warehouse, 10) == [("A16.2", "excluded")]
     # Every file, whichever version of the table it belongs to.
     on_disk = pq.read_table(warehouse.folder / "out" / "decisions")["text"].to_pylist()
-    assert set(on_disk) == {KNEE, STOMACH, DOUBTED, "高血压"}
+    assert set(on_disk) == {KNEE, STOMACH.strip(), DOUBTED, "高血压"}
 
     path.unlink()
     rrnorm(*export, "--limit", 1, "--language", "en")
@@ -111,9 +110,74 @@ def test_decisions_settle_rows_outlast_a_bundle_and_can_be_undone(
     assert sheet.texts(sheet.review) == [stomach]
     assert sheet.row(stomach)[SUGGESTION].value == "K30.1 消化不良"
     assert sheet.row(stomach)[ENTRY].value is None
-    assert sheet.texts(sheet.audit) == []
 
     assert_a_build_learns(spark, warehouse, config)
+
+
+def test_a_phrase_is_decided_once_and_a_patient_by_themselves(spark, warehouse):
+    visits = [
+        ("2", "3天", "新生儿科", ["肺炎"]),
+        ("1", "78", "呼吸科", ["肺炎", "高血压", "1.HBX。"]),
+        ("1", "66", "呼吸科", ["子宫肌瘤", "否认hbx", "下面长包"]),
+        ("2", "40", "妇科", ["下面长包", "重度HBX", "高血压"]),
+    ]
+    cells = [
+        (text, {"visit": n + 1, "sex": sex, "age": age, "科室": ward, "icd": "X59"})
+        for n, (sex, age, ward, texts) in enumerate(visits)
+        for text in texts
+    ]
+    warehouse.write([row(n, text, **about) for n, (text, about) in enumerate(cells)])
+    columns = {"visit": "visit", "sex": "sex", "age": "age", "department": "科室"}
+    config = warehouse.with_source(**columns, doctor_code="icd")
+    path = warehouse.folder / "review.xlsx"
+    rrnorm_jobs.run(config, spark)
+
+    rrnorm_jobs.export_sheet(config, path, spark)
+    sheet = Sheet(path)
+    assert sheet.row("子宫肌瘤")[CONTEXT].value.splitlines() == [
+        "性别：男",
+        "年龄：66",
+        "科室：呼吸科",
+        "其他诊断：下面长包；否认hbx",
+        "医生编码：X59",
+        "记录：H1 / 4",
+    ]
+    assert sheet.texts(sheet.audit).count("高血压") == 2
+    sheet.enter({"HBX": "J45.9", "下面长包": "D25.9", "子宫肌瘤": "确认", ("肺炎", "78"): "J18.0"})
+    sheet.enter({("高血压", "78"): "确认", ("高血压", "40"): "确认"}).save()
+    rrnorm_jobs.import_sheet(config, path, spark, by="张")
+    copy = sheet.enter({"HBX": "J44.9"}).save(warehouse.folder / "copy.xlsx")
+    told = rrnorm_jobs.import_sheet(config, copy, spark, by="李").summary()
+    assert "disagree on 1" in told
+    assert "hbx: 张 (batch 1) J45.9; 李 (batch 2) J44.9" in told
+    rrnorm_jobs.undo(config, spark, sheet=copy)
+
+    assert rrnorm_jobs.run(config, spark, purge=True).new_texts == 4
+    assert [published(warehouse, n) for n in range(1, 8)] == [
+        [("J18.0", "accepted")],
+        [("I10", "accepted")],
+        [("J45.9", "accepted")],
+        [("D25.9", "accepted")],
+        [("J45.9", "excluded")],
+        [("D25.9", "review")],
+        [("D25.9", "accepted")],
+    ]
+    assert published(warehouse, 0)[0][0] != "J18.0"
+    assert {d["kind"] for d in warehouse.rows("decisions")} == {"phrase", "row"}
+
+    page = BeautifulSoup(
+        rrnorm_jobs.latest_report(config, spark, language="zh").html, "html.parser"
+    )
+    tiles = {tile.contents[0]: tile.get_text(" ") for tile in page.select(".tile")}
+    assert "66.7% 95% 置信区间 20.8%–93.9%" in tiles["抽查准确率"]
+    assert "无需人工的就诊" in tiles
+    [ward] = [tr.get_text(" ") for tr in page.select("tr") if "呼吸科" in tr.get_text()]
+    assert "1 / 2" in ward
+    assert not {"各医院", "大模型用量"} & {heading.get_text() for heading in page.select("h2")}
+
+    rrnorm_jobs.export_sheet(config, path, spark, scope="visit = 2", by_row=True)
+    sheet = Sheet(path)
+    assert sheet.texts(sheet.review) == ["肺炎", "高血压", "1.HBX。"]
 
 
 def assert_a_build_learns(spark, warehouse, config):
@@ -128,8 +192,7 @@ def assert_a_build_learns(spark, warehouse, config):
         "肚子疼": ("R10.4",),
         "又咳又烧": ("R05", "R50.9"),
         KNEE: ("膝骨关节病", "膝关节游离体"),
-        STOMACH: ("消化不良",),
-        "高血压": ("高血压",),
+        STOMACH.strip(): ("消化不良",),
     }
     with pytest.raises(RrnormError, match="neither a catalog table nor a Delta folder"):
         rrnorm_jobs.gather_labels(gathered, spark, table="no_such_table")
@@ -140,7 +203,12 @@ def assert_a_build_learns(spark, warehouse, config):
     )
     sources = ["--decisions", config, "--labels-table", table, "--text-column", "出院诊断"]
     rrnorm("build", "--termbase", termbase, "--edition", "small", "--out", out, *sources)
-    assert Normalizer.load(out).manifest.summary["labelled_rows"] == 5
+    learnt = Normalizer.load(out)
+    assert learnt.manifest.summary["labelled_rows"] == 4
+    assert [(r.code, r.status) for [r] in learnt.normalize(["1.吃饭不香。", "否认吃饭不香"])] == [
+        ("K30", "accepted"),
+        ("K30", "excluded"),
+    ]
 
 
 def test_one_call_adds_codes_to_a_spark_frame(spark, demo_bundle, normalizer, tmp_path):

@@ -11,14 +11,14 @@ from rrnorm_udfs.normalize import normalize_batch
 from rrnorm_udfs.recoding import recoded
 from rrnorm_udfs.values import WORKER_REFUSAL
 
-ITEMS = [(text, None, None) for text in ("高血压", "梅毒伴不适", "2型糖尿病")]
+ITEMS = [(text, None, None, None) for text in ("高血压", "梅毒伴不适", "2型糖尿病")]
 
 
 def test_a_text_that_trips_the_pipeline_is_the_only_error(demo_bundle, monkeypatch):
     normalizer = Normalizer.load(demo_bundle)
     read = normalizer.reader.read
     monkeypatch.setattr(
-        normalizer, "reader", SimpleNamespace(read=lambda t: int(t) if "梅毒" in t else read(t))
+        normalizer.reader, "read", lambda t, *more: int(t) if "梅毒" in t else read(t, *more)
     )
     found = [results[0] for results in normalize_batch(normalizer, ITEMS, "exclude")]
     assert [result.status for result in found] == ["accepted", "error", "accepted"]

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from pyspark.sql import Column
 from pyspark.sql.functions import pandas_udf
 
+from rrnorm_core.coding.decided import Decided
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.results import Result, Suspected
@@ -19,13 +20,13 @@ if TYPE_CHECKING:
     from rrnorm_core.judge.stage import Judge
     from rrnorm_core.normalizer import Normalizer
 
-_Item = tuple[str | None, str | None, list[Component] | None]
+_Item = tuple[str | None, str | None, list[Component] | None, str | None]
 
 
 def normalize_udf(
     bundle: WorkerBundle, suspected: Suspected, grade: "Grade | None" = None
 ) -> Callable[..., Column]:
-    """A UDF from text and context (UTF-8 bytes) and components (JSON) to results (JSON).
+    """A UDF from text and context (UTF-8 bytes), components and decisions (JSON) to results.
 
     With the judge's `grade`, it also takes each text's case and verdict (JSON).
     """
@@ -40,11 +41,22 @@ def normalize_udf(
 
 
 def items_of(batch: tuple[pd.Series, ...]) -> list[_Item]:
-    """Each row's text, context and components."""
+    """Each row's text, context, components and decisions."""
     return [
-        (text_of(text), text_of(context), components_of(components))
-        for text, context, components in zip(*batch[:3], strict=True)
+        (text_of(text), text_of(context), components_of(components), decided)
+        for text, context, components, decided in zip(*batch[:4], strict=True)
     ]
+
+
+def columns_of(items: list[_Item]) -> list[list[Any]]:
+    """The items' texts, contexts and components."""
+    return [[item[n] for item in items] for n in range(3)]
+
+
+def decided_of(items: list[_Item]) -> Decided:
+    """The decisions that any of the items came with."""
+    own = (item[3].split("\n") for item in items if isinstance(item[3], str))
+    return Decided.of({line for lines in own for line in lines})
 
 
 def _stored_judge(grade: "Grade", cases: pd.Series, verdicts: pd.Series) -> "Judge":
@@ -60,10 +72,15 @@ def normalize_batch(
     normalizer: "Normalizer", items: list[_Item], suspected: Suspected, judge: "Judge | None" = None
 ) -> list[list[Result]]:
     """Results for each item. A text that trips the pipeline gets an `error`, not the whole run."""
-    texts, contexts, components = map(list, zip(*items, strict=True)) if items else ([], [], [])
+    texts, contexts, components = columns_of(items)
     try:
         return normalizer.normalize(
-            texts, contexts=contexts, components=components, suspected=suspected, judge=judge
+            texts,
+            contexts=contexts,
+            components=components,
+            suspected=suspected,
+            decided=decided_of(items),
+            judge=judge,
         )
     except RrnormError as error:  # such as a GPU with too little memory
         raise worker_refusal(error) from None

@@ -10,7 +10,7 @@ from pyspark.sql import Column
 from pyspark.sql.functions import pandas_udf
 
 from rrnorm_udfs.bundles import WorkerBundle
-from rrnorm_udfs.normalize import items_of
+from rrnorm_udfs.normalize import columns_of, decided_of, items_of
 from rrnorm_udfs.values import text_of
 
 if TYPE_CHECKING:
@@ -38,12 +38,13 @@ def open_udf(bundle: WorkerBundle) -> Callable[..., Column]:
 def case_udf(bundle: WorkerBundle) -> Callable[..., Column]:
     """A UDF from the columns of `normalize_udf` to JSON of `CASE_SCHEMA`; null with no case."""
 
-    def cases(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
+    def cases(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.Series]:
         from rrnorm_core.judge.questions import question_key
 
         for batch in batches:
             normalizer, items = bundle.load(), items_of(batch)
-            found = normalizer.cases(*([item[n] for item in items] for n in range(3)))
+            texts, contexts, components = columns_of(items)
+            found = normalizer.cases(texts, contexts, components, decided_of(items))
             values = [
                 case and _case_json(case, question_key(case, normalizer.coder)) for case in found
             ]

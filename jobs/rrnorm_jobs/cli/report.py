@@ -1,6 +1,7 @@
 """`rrnorm report`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,8 +18,9 @@ def html_path(name: str) -> Path:
 
 @click.command()
 @config_option
+@click.option("--language", type=click.Choice(["zh", "en"]), help="[default: report.language]")
 @click.argument("page", type=html_path, metavar="PAGE.html")
-def report(config: Path, page: Path) -> None:
+def report(config: Path, page: Path, language: Any) -> None:
     """Write the report of the newest run."""
-    rrnorm_jobs.latest_report(config).save(page)
+    rrnorm_jobs.latest_report(config, language=language).save(page)
     click.echo(f"Wrote {page}.")

@@ -20,17 +20,18 @@ def review() -> None:
 @review.command()
 @config_option
 @click.option(
-    "--limit", type=click.IntRange(0), default=1000, show_default=True, help="Unsettled texts."
+    "--limit", type=click.IntRange(0), default=1000, show_default=True, help="Decisions to ask."
 )
 @click.option(
-    "--audit", type=click.IntRange(0), default=50, show_default=True, help="Accepted texts."
+    "--audit", type=click.IntRange(0), default=50, show_default=True, help="Rows to audit."
 )
 @click.option("--language", type=click.Choice(["zh", "en"]), default="zh", show_default=True)
 @click.option("--scope", metavar="CONDITION", help="Only rows that meet a SQL condition.")
 @click.option("--seed", type=int, help="Repeat an audit's sample.")
+@click.option("--by-row", is_flag=True, help="List each row of the scope, to correct any of them.")
 @click.argument("sheet", type=PATH, metavar="SHEET.xlsx")
 def export(config: Path, sheet: Path, **choices: Any) -> None:
-    """Write the unsettled texts, commonest first, and a sample for audit."""
+    """Write the decisions that finish the most rows, and a sample for audit."""
     click.echo(rrnorm_jobs.export_sheet(config, sheet, **choices).summary())
 
 

@@ -11,15 +11,22 @@ from typing import Any
 from pyspark.sql import functions as F
 
 from rrnorm_core.errors import RrnormError
+from rrnorm_core.judge.exam import Grade
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.pages.language import Language, in_language
 from rrnorm_core.pages.rendering import render, save
 from rrnorm_core.review.items import UNSETTLED
+from rrnorm_core.review.planning import Planner
+from rrnorm_core.review.reasons import reason_in_words
 from rrnorm_core.termbase.codes import category, is_icd_10
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.errors import debugging
 from rrnorm_jobs.failures import without_data
+from rrnorm_jobs.report.quality import Quality
 from rrnorm_jobs.report.tallies import BINS, Tallies
 from rrnorm_jobs.review.backlog import Backlog
+from rrnorm_jobs.review.store import driver_normalizer, read_ledger
+from rrnorm_jobs.source.layout import read_diagnoses
 from rrnorm_jobs.stages.census import Counted
 from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import Run
@@ -27,6 +34,7 @@ from rrnorm_jobs.tables.runs import Run
 log = logging.getLogger(__name__)
 
 _STATUSES = ("accepted", "review", "no_match", "excluded", "not_diagnosis", "error")
+_FORECAST_DECISIONS, _FORECAST_TEXTS = 100, 3000
 _RUNS, _CODES_PER_CHAPTER, _REASONS = 30, 3, 8
 
 
@@ -41,7 +49,7 @@ def write_report(output: Output, config: JobConfig, run: Run, counted: Counted) 
         return None
     path = folder.expanduser() / f"{run.run_id}.html"
     try:
-        save(path, run_page(output, config, run, counted))
+        save(path, run_page(output, config, run, counted, config.report.language))
     except Exception as error:
         if debugging():
             raise
@@ -59,20 +67,37 @@ def last_run(output: Output) -> Run:
     return Run(**{each.name: row[each.name] for each in fields(Run) if each.name in row.asDict()})
 
 
-def run_page(output: Output, config: JobConfig, run: Run, counted: Counted) -> str:
+def run_page(
+    output: Output, config: JobConfig, run: Run, counted: Counted, language: Language
+) -> str:
     """The report of a run, from what is published in its scope."""
     results = counted.results
     tallies = Tallies.of(results)
     # The page shows no runners-up, and they are half the cost of reading the table.
-    waiting = Backlog(results.withColumn("alternatives", F.array())).largest(config.report.texts)
+    backlog = Backlog(results.withColumn("alternatives", F.array()))
+    waiting, ledger = backlog.texts(max(config.report.texts, _FORECAST_TEXTS)), read_ledger(output)
+    forecast = 0
+    if waiting.items:
+        planner = Planner(driver_normalizer(config), ledger, waiting.items)
+        forecast = planner.finished_by(_FORECAST_DECISIONS)
+    published = read_diagnoses(output).where(run.scope or "true")
+    reasons: Counter[str] = Counter()
+    for reason, count in tallies.totals("reason", *UNSETTLED).items():
+        reasons[reason_in_words(reason or "", language)] += count
     comparable = (F.col("status") == "succeeded") & F.col("scope").eqNullSafe(F.lit(run.scope))
     earlier = output.read("runs").where(comparable & (F.col("run_number") < run.run_number))
     runs: list[Any] = [*earlier.orderBy(F.desc("run_number")).take(_RUNS - 1)[::-1], run]
     places, bins = counted.statuses, tallies.counts["bin"]
-    groups = [_entry("(none)" if name is None else name, places[name]) for name in places]
+    groups = [_entry("–" if name is None else name, places[name]) for name in places]
     return render(
         "run.html",
+        language,
+        quality=Quality.of(published, config.source, run, ledger),
+        finished=run.rows_coded - waiting.rows - counted.totals["error"],
+        forecast={"decisions": _FORECAST_DECISIONS, "rows": forecast},
+        in_words=lambda reason: reason_in_words(reason or "", language),
         run=run,
+        grade=run.judge_grade and Grade.model_validate_json(run.judge_grade),
         started=f"{run.started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
         statuses=_in_order(counted.totals),
         group=config.source.group,
@@ -81,10 +106,14 @@ def run_page(output: Output, config: JobConfig, run: Run, counted: Counted) -> s
         tokens=[_entry(each.run_number, {"llm": each.llm_tokens}, each.run_id) for each in runs],
         confidence=[_entry(f"{n / BINS:.1f}", bins[n]) for n in range(BINS)],
         unscored=sum(bins[None][status] for status in ("accepted", "review", "excluded")),
-        waiting={"rows": waiting.rows, "texts": waiting.texts, "largest": waiting.items},
-        chapters=_chapters(tallies.totals("coded", "accepted")),
+        waiting={
+            "rows": waiting.rows,
+            "texts": waiting.texts,
+            "largest": waiting.items[: config.report.texts],
+        },
+        chapters=_chapters(tallies.totals("coded", "accepted"), language),
         methods=_ranked(tallies.totals("method", "accepted")),
-        reasons=_at_most(_ranked(tallies.totals("reason", *UNSETTLED)), _REASONS),
+        reasons=_at_most(_ranked(reasons), _REASONS, in_language(language, "其他", "others")),
         decomposers=dict(_ranked(tallies.totals("decomposed_by"))),
     )
 
@@ -102,12 +131,12 @@ def _ranked(counts: Counter) -> list[tuple[Any, int]]:
     return sorted(counts.items(), key=lambda pair: (-pair[1], str(pair[0])))
 
 
-def _at_most(ranked: list[tuple[Any, int]], most: int) -> list[tuple[Any, int]]:
+def _at_most(ranked: list[tuple[Any, int]], most: int, name: str) -> list[tuple[Any, int]]:
     rest = sum(count for _, count in ranked[most:])
-    return sorted([*ranked[:most], ("others", rest)] if rest else ranked, key=lambda pair: -pair[1])
+    return sorted([*ranked[:most], (name, rest)] if rest else ranked, key=lambda pair: -pair[1])
 
 
-def _chapters(accepted: Counter) -> list[dict[str, Any]]:
+def _chapters(accepted: Counter, language: Language) -> list[dict[str, Any]]:
     """Codes of other systems than ICD-10 form one group."""
     table = Knowledge.shipped().rows("chapters")
     chapters: dict[tuple[str, str], Counter] = {}
@@ -115,11 +144,11 @@ def _chapters(accepted: Counter) -> list[dict[str, Any]]:
         if coded is not None:
             stem = category(coded[0]) if is_icd_10(coded[0]) else ""
             named = ((f"{a}–{b}", title) for a, b, title in table if a <= stem <= b)
-            chapters.setdefault(next(named, ("", "Other codes")), Counter())[coded] = count
+            chapters.setdefault(next(named, ("", "Other codes 其他编码")), Counter())[coded] = count
     found = [
         {
             "range": span,
-            "title": title,
+            "title": in_language(language, *title.rsplit(" ", 1)[::-1]),
             "total": codes.total(),
             "top": _ranked(codes)[:_CODES_PER_CHAPTER],
         }

@@ -29,7 +29,8 @@ class Tallies:
             "status",
             F.when(F.col("confidence").isNotNull(), tenth).alias("bin"),
             "method",
-            "reason",
+            # After a colon, a reason quotes the patient's words.
+            F.substring_index("reason", ":", 1).alias("reason"),
             "decomposed_by",
             *(F.when(is_diagnosis, F.col(name)).alias(name) for name in ("code", "term")),
             "rows",

@@ -1,7 +1,7 @@
 """What another bundle would change in a job's table."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,16 +11,15 @@ from pyspark.sql import functions as F
 from rrnorm_core.bundle import read_manifest
 from rrnorm_core.evaluation.comparison import Coded, Comparison
 from rrnorm_core.results import Result
-from rrnorm_core.review.decisions import Applier
-from rrnorm_core.review.ledger import Ledger
 from rrnorm_jobs.access import discreet
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.job import job_session
-from rrnorm_jobs.review.store import DECISIONS, driver_normalizer, read_ledger
+from rrnorm_jobs.review.store import DECISIONS, read_ledger
 from rrnorm_jobs.source.reading import Source, open_source
 from rrnorm_jobs.spark.session import settings_applied
 from rrnorm_jobs.stages.answers import stored_answers
-from rrnorm_jobs.stages.codings import TEXT_KEY, results_json
+from rrnorm_jobs.stages.codings import TEXT_KEY, results_json, worker_bundle
+from rrnorm_jobs.stages.decisions import find_phrases, with_decided
 from rrnorm_jobs.tables.output import Output
 
 
@@ -32,7 +31,8 @@ def compare(
 
     >>> print(compare("nightly.yaml", "bundles/next", spark).summary())
 
-    Decisions and the LLM's stored answers count as in a run. Nothing is written or sent.
+    Decisions on phrases and texts, and the LLM's stored answers, count as in a run.
+    Nothing is written or sent.
     """
     old = JobConfig.of(config)
     jobs = {"old": old, "new": old.model_copy(update={"bundle": Path(bundle)})}
@@ -42,12 +42,15 @@ def compare(
         stack.enter_context(settings_applied(active, source.settings))
         output = Output(active, old.output)
         output.inspect("answers", DECISIONS)
-        texts = _texts(output, source, old)
+        texts = distinct = _texts(output, source, old)
+        ledger = read_ledger(output)
         for name, job in jobs.items():
+            phrases = find_phrases(distinct, ledger, worker_bundle(active, job, ids[name]))
+            texts = with_decided(texts, ledger, job, phrases)
             # A shuffle between the two keeps a worker from loading them in turn for each batch.
             coded = results_json(active, job, ids[name])
-            texts = texts.repartition(tasks).withColumn(name, coded)
-        return Comparison.of(_coded(texts.repartition(tasks), read_ledger(output), jobs))
+            texts = texts.repartition(tasks).withColumn(name, coded).drop("decided")
+        return Comparison.of(_coded(texts.repartition(tasks), jobs))
 
 
 def _texts(output: Output, source: Source, config: JobConfig) -> DataFrame:
@@ -58,14 +61,7 @@ def _texts(output: Output, source: Source, config: JobConfig) -> DataFrame:
     return texts.withColumn("components", F.lit(None).cast("string"))
 
 
-def _coded(texts: DataFrame, ledger: Ledger, jobs: dict[str, JobConfig]) -> Iterator[Coded]:
-    appliers = [
-        Applier(driver_normalizer(job).coder, job.rule_for_texts)
-        for job in (jobs.values() if ledger.current else ())
-    ]
-    for row in texts.select("text", "rows", *jobs).toLocalIterator():
-        if decision := ledger.current.get(row.text):
-            old, new = (applier.results(decision) for applier in appliers)
-        else:
-            old, new = (list(map(Result.from_dict, json.loads(row[name]))) for name in jobs)
+def _coded(texts: DataFrame, names: Iterable[str]) -> Iterator[Coded]:
+    for row in texts.select("text", "rows", *names).toLocalIterator():
+        old, new = (list(map(Result.from_dict, json.loads(row[name]))) for name in names)
         yield row.text or "", row.rows, old, new

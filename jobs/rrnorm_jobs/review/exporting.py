@@ -2,31 +2,34 @@
 
 import random
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from rrnorm_core.coding.visit.editor import VISIT_REASONS
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.normalizer import Normalizer
+from rrnorm_core.pages.language import Language
 from rrnorm_core.results import Result
-from rrnorm_core.review.decisions import Applier
 from rrnorm_core.review.items import UNSETTLED, Item
-from rrnorm_core.review.ledger import Ledger
+from rrnorm_core.review.ledger import Copy, Ledger
+from rrnorm_core.review.planning import Planner
 from rrnorm_core.review.reading import has_bare_notes, read_sheet
-from rrnorm_core.review.wording import Language
 from rrnorm_core.review.writing import write_sheet
 from rrnorm_jobs.access import discreet, opened
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.review.backlog import Backlog
-from rrnorm_jobs.review.store import DECISIONS, driver_normalizer, frame_of, read_ledger
+from rrnorm_jobs.review.patients import row_items
+from rrnorm_jobs.review.store import DECISIONS, driver_normalizer, read_ledger
 from rrnorm_jobs.source.layout import read_diagnoses
 from rrnorm_jobs.source.reading import resolves
 from rrnorm_jobs.stages.census import each_once
+from rrnorm_jobs.tables.output import Output
 
-_BY_VISIT = "visit"
+_MOST_TEXTS = 100_000
+"""How many waiting texts, the commonest first, the driver reads to plan a sheet."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ class Exported:
 
     path: Path
     texts: int
+    """How many decisions it asks for."""
     rows: int
+    """How many rows those would finish."""
     waiting_texts: int
     waiting_rows: int
     audited: int
@@ -43,8 +48,9 @@ class Exported:
     def summary(self) -> str:
         """A line for a person."""
         return (
-            f"Wrote {self.path}: {self.texts:,} of {self.waiting_texts:,} unsettled texts, which "
-            f"clear {self.rows:,} of {self.waiting_rows:,} rows, and {self.audited:,} for audit."
+            f"Wrote {self.path}: {self.texts:,} decisions, which would finish {self.rows:,} of "
+            f"{self.waiting_rows:,} waiting rows ({self.waiting_texts:,} unsettled texts), "
+            f"and {self.audited:,} rows for audit."
         )
 
 
@@ -59,11 +65,13 @@ def export_sheet(
     language: Language = "zh",
     scope: str | None = None,
     seed: int | None = None,
+    by_row: bool = False,
 ) -> Exported:
-    """Write the unsettled texts that have the most rows, and a random sample of accepted ones.
+    """Write the decisions that would finish the most rows, and a random sample of settled rows.
 
     >>> export_sheet("nightly.yaml", "week-12.xlsx", spark, scope="hospital_id = 'H1'")
 
+    With `by_row` it lists each row in the scope, waiting or not, so that any can be corrected.
     A file at `path` is replaced only if it is a review sheet with nothing left to import.
     """
     config, path = JobConfig.of(config), Path(path)
@@ -72,54 +80,48 @@ def export_sheet(
     if language not in get_args(Language) or min(limit, audit) < 0:
         raise RrnormError("language must be 'zh' or 'en', and limit and audit at least 0.")
     normalizer = driver_normalizer(config)
-    applier = Applier(normalizer.coder, config.rule_for_texts)
-    with opened(config, spark, DECISIONS) as output:
-        ledger = read_ledger(output)
+    with opened(config, spark, DECISIONS, "runs") as output:
+        ledger, coded_at = read_ledger(output), _last_coded(output)
         _protect(path, normalizer, ledger)
         published = read_diagnoses(output)
         if scope and not resolves(published, scope):
             raise RrnormError("The scope must be a SQL condition on the key or carried columns.")
-        published = published.where(scope or "true")
-        # These will be settled by the next run, if they are not yet.
-        if decided := [{"text": t} for t, d in ledger.current.items() if applier.holds(d)]:
-            texts = frame_of(output.spark, decided, "text string")
-            published = published.join(texts, "text", "left_anti")
-        backlog = Backlog(each_once(_about_texts(published)))
-        waiting = backlog.largest(limit)
-        sample = backlog.sample(audit, random.randrange(2**31) if seed is None else seed)
-    if (waiting.bundle_ids | sample.bundle_ids) - {normalizer.bundle_id}:
+        backlog = Backlog(each_once(published.where(scope or "true")))
+        waiting = backlog.texts(_MOST_TEXTS if limit and not by_row else 0)
+        asked = backlog.every_row(limit) if by_row else backlog.for_visits(limit)
+        drawn = backlog.sample(audit, random.randrange(2**31) if seed is None else seed)
+        chosen = asked.withColumn("audit", F.lit(False))
+        if not by_row:
+            chosen = chosen.union(drawn.withColumn("audit", F.lit(True)))
+        single, bundle_ids = row_items(published, chosen, config.source, scope or None)
+    if (waiting.bundle_ids | bundle_ids) - {normalizer.bundle_id}:
         raise RrnormError(f"The table was not coded with {config.bundle}. Run the job first.")
-    items = []
-    for item in waiting.items + sample.items:
-        if item.text in ledger.current:
-            item = replace(item, results=applier.results(ledger.current[item.text]))
-        elif any(result.rule == _BY_VISIT for result in item.results):
-            [alone] = normalizer.normalize([item.text], suspected=config.rule_for_texts)
-            item = replace(item, results=alone)
-        elif config.source.suspected:
-            item = replace(item, results=_unflagged(item, normalizer))
-        items.append(item)
-    write_sheet(path, items, normalizer.coder, language)
-    rows = sum(item.rows for item in waiting.items)
-    return Exported(path, len(waiting.items), rows, waiting.texts, waiting.rows, len(sample.items))
+    items = single + waiting.items
+    if config.source.suspected:
+        items = [replace(item, results=_unflagged(item, normalizer)) for item in items]
+    sample, items = [each for each in items if each.audit], [e for e in items if not e.audit]
+    if by_row:
+        items.sort(key=lambda item: item.row or "")
+        rows = sum(any(r.status in UNSETTLED for r in item.results) for item in items)
+    else:
+        plan = Planner(normalizer, ledger, items, coded_at).plan(limit)
+        items, rows = plan.items, plan.rows
+    write_sheet(path, items + sample, normalizer, language)
+    return Exported(path, len(items), rows, waiting.texts, waiting.rows, len(sample))
 
 
-def _about_texts(published: DataFrame) -> DataFrame:
-    """A decision holds for a text in every visit, so what one visit made of it is not asked.
-
-    Of the rows that a visit changed there stay, marked, the results that the text leaves in doubt.
-    """
-    if "by_visit" not in published.columns:
-        return published
-    doubted = F.col("status").isin(*UNSETTLED) & ~F.col("reason").isin(*VISIT_REASONS)
-    mark = F.when(F.col("by_visit"), _BY_VISIT).otherwise(F.col("rule"))
-    return published.where(~F.col("by_visit") | doubted).withColumn("rule", mark)
+def _last_coded(output: Output) -> datetime:
+    """When the last run over the whole source began. Every row shows the decisions before it."""
+    whole = output.read("runs").where((F.col("status") == "succeeded") & F.col("scope").isNull())
+    [(began,)] = whole.agg(F.max(F.unix_micros("started_at"))).collect()
+    return datetime.fromtimestamp((began or 0) / 1e6, UTC)
 
 
 def _protect(path: Path, normalizer: Normalizer, ledger: Ledger) -> None:
     try:
         is_spent = not path.exists() or not (
-            ledger.additions(read_sheet(path, normalizer, "")) or has_bare_notes(path)
+            ledger.additions(read_sheet(path, normalizer, ""), Copy.at(path))
+            or has_bare_notes(path)
         )
     except RrnormError:
         is_spent = False
@@ -131,7 +133,7 @@ def _protect(path: Path, normalizer: Normalizer, ledger: Ledger) -> None:
 
 
 def _unflagged(item: Item, normalizer: Normalizer) -> list[Result]:
-    """Without the doubt of one row's `suspected` flag: a decision is for all rows of the text."""
+    """Without the doubt of one row's `suspected` flag: each run applies that again."""
     segments = [reading.segment for reading in normalizer.reader.read(item.text)]
     doubts = [segment for segment in segments if segment.assertion == "uncertain"]
     return [

@@ -1,6 +1,5 @@
 """Labels for a build, from the coders' decisions and the warehouse's past pairs."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -71,14 +70,14 @@ def gather_labels(
             rows += _past_pairs(_read(spark, table), *columns, keys, limit, report)
         if job:
             with opened(job, spark, DECISIONS) as output:
-                ledger = read_ledger(output)
-            report(f"{len(ledger.current):,} decisions")
-            rows = [row for row in rows if row.text not in ledger.current] + ledger.labels()
+                decided = read_ledger(output).labels()
+            report(f"{len(decided):,} decisions")
+            texts = {row.text for row in decided}
+            rows = [row for row in rows if row.text not in texts] + decided
     if not rows:
         raise RrnormError("There is nothing to learn from: no decisions and no labelled texts.")
-    lines = (json.dumps({"text": r.text, "labels": r.labels, "context": r.context}) for r in rows)
     with replacing(Path(out)) as draft:
-        draft.write_text("\n".join(lines), encoding="utf-8")
+        draft.write_text("\n".join(row.to_json() for row in rows), encoding="utf-8")
     return Path(out)
 
 

@@ -1,27 +1,36 @@
-"""The `decisions` table, and how it overrides the model."""
+"""The `decisions` table."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import reduce
+from operator import and_
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from rrnorm_core.coding.decided import DecidedCode
+from rrnorm_core.errors import RrnormError
 from rrnorm_core.normalizer import Normalizer
-from rrnorm_core.review.decisions import Applier, DecidedCode, Decision
+from rrnorm_core.review.decisions import Decision, Sample
 from rrnorm_core.review.ledger import Ledger
 from rrnorm_jobs.config import JobConfig
-from rrnorm_jobs.source.layout import RESULTS_TYPE
+from rrnorm_jobs.source.layout import Layout
 from rrnorm_jobs.tables.output import Output
 
 DECISIONS = "decisions"
+_FORMAT = 2
+"""Of each row. Those of the first format have none, and no column after `decided_at`."""
 _SCHEMA = """
     decision_id string, action string, batch bigint, text string, edition string,
     codes array<struct<code:string,term:string,assertion:string,start:int,`end`:int>>,
     confirmed boolean, audit boolean, note string, sheet_id string,
-    decided_by string, decided_at timestamp
+    decided_by string, decided_at timestamp,
+    kind string, row string, by_text boolean, conflict_seen boolean,
+    sample struct<bundle_id:string,scope:string,department:string,upheld:boolean>,
+    copy string, file string, said_in bigint, format int
 """
 
 
@@ -36,26 +45,16 @@ def read_ledger(output: Output) -> Ledger:
 def append(output: Output, decisions: Sequence[Decision]) -> None:
     """Add rows in one commit."""
     if decisions:
-        output.append(DECISIONS, frame_of(output.spark, map(asdict, decisions), _SCHEMA))
+        rows = (asdict(decision) | {"format": _FORMAT} for decision in decisions)
+        output.add_columns(DECISIONS, _SCHEMA)
+        output.append(DECISIONS, frame_of(output.spark, rows, _SCHEMA))
 
 
-def with_decisions(output: Output, config: JobConfig, codings: DataFrame) -> DataFrame:
-    """Codings with the coders' results in place of the model's, and `decision`, a hash of those."""
-    current = read_ledger(output).current
-    if not current:
-        return codings.withColumn("decision", F.lit(None).cast("bigint"))
-    applier = Applier(driver_normalizer(config).coder, config.rule_for_texts)
-    rows = (
-        {"text": text, "decided": [result.to_dict() for result in applier.results(decision)]}
-        for text, decision in current.items()
-    )
-    decided = frame_of(output.spark, rows, f"text string, decided {RESULTS_TYPE}")
-    digest = F.when(F.col("decided").isNotNull(), F.xxhash64(F.to_json("decided")))
-    return (
-        codings.join(decided, "text", "left_outer")
-        .withColumns({"results": F.coalesce("decided", "results"), "decision": digest})
-        .drop("decided")
-    )
+def on_same_row(layout: Layout) -> Column:
+    """Whether a staged row has the keys that a decision's `row` names."""
+    named = F.from_json("row", "map<string,string>")
+    same = (F.col(key).cast("string") == named[layout.names[key].lower()] for key in layout.keys)
+    return reduce(and_, same, F.size(named) == len(layout.keys))
 
 
 def driver_normalizer(config: JobConfig) -> Normalizer:
@@ -72,6 +71,10 @@ def frame_of(spark: SparkSession, rows: Iterable[Mapping[str, Any]], schema: str
 
 
 def _decision(row: dict[str, Any]) -> Decision:
-    codes = tuple(DecidedCode(**code) for code in row.pop("codes"))
-    decided_at = datetime.fromtimestamp(row.pop("decided_at") / 1e6, UTC)
-    return Decision(**row, codes=codes, decided_at=decided_at)
+    if (row.pop("format", None) or 1) > _FORMAT:
+        raise RrnormError("Some decisions were made with a later version of rrnorm. Upgrade it.")
+    given = {name: value for name, value in row.items() if value is not None}
+    given["codes"] = tuple(DecidedCode(**code) for code in row["codes"])
+    given["decided_at"] = datetime.fromtimestamp(row["decided_at"] / 1e6, UTC)
+    given["sample"] = Sample(**row["sample"]) if row.get("sample") else None
+    return Decision(**given)

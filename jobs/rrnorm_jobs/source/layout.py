@@ -40,6 +40,8 @@ DECLARED_TYPE = "__CHAR_VARCHAR_TYPE_STRING"
 """Where Spark notes that a string is a varchar(n), or a char(n), whose padding it then ignores."""
 TEXT_COLUMN = "text_column"
 """The last key where `source.text` lists several columns: the one that held the text."""
+AGE_AT_ADMISSION = "age_at_admission"
+"""Published for the review sheet, so that the date of birth need not be."""
 VERDICTS = ("doctor_code_disagrees", "principal_flag", "by_visit")
 _OWN_COLUMNS = {
     "text": "string",
@@ -49,6 +51,7 @@ _OWN_COLUMNS = {
     "doctor_code_disagrees": "boolean",
     "principal_flag": "string",
     "by_visit": "boolean",
+    AGE_AT_ADMISSION: "string",
     "decomposed_by": "string",
     "bundle_id": "string",
     "run_id": "string",
@@ -84,6 +87,7 @@ class Layout:
             **dict.fromkeys(("doctor_code", "doctor_code_disagrees"), bool(config.doctor_code)),
             "principal_flag": config.has_principal,
             "by_visit": config.reads_visits,
+            AGE_AT_ADMISSION: bool(config.birth_date),
         }
         own = {name: kind for name, kind in _OWN_COLUMNS.items() if optional.get(name, True)}
         if config.is_wide:

@@ -73,6 +73,7 @@ class Counted:
 def each_once(published: DataFrame) -> DataFrame:
     """Rows of `diagnoses` as counted results, each standing for itself."""
     columns = ["text", "result_index", *RESULT_FIELDS, "decomposed_by", "bundle_id", "fingerprint"]
+    columns += ["by_visit"] if "by_visit" in published.columns else []
     return published.select(F.lit(1).alias("rows"), *columns)
 
 

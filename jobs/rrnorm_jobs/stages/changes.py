@@ -5,7 +5,7 @@ from math import ceil
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from rrnorm_jobs.source.layout import RESULT_FIELDS, VERDICTS, Layout
+from rrnorm_jobs.source.layout import AGE_AT_ADMISSION, RESULT_FIELDS, VERDICTS, Layout
 from rrnorm_jobs.spark.frames import join_with_nulls, null_safe_hash
 from rrnorm_jobs.stages.codings import CODING_KEY
 from rrnorm_jobs.tables.runs import Run
@@ -18,7 +18,7 @@ _UNEVEN = 32
 def with_fingerprints(rows: DataFrame, codings: DataFrame, layout: Layout) -> DataFrame:
     """Each row with its coding, and a hash of all that decides what is published for it."""
     verdicts = [name for name in VERDICTS if name in layout.types]
-    parts = [*CODING_KEY, "recipe", "decision", "decomposed_by", *verdicts]
+    parts = [*CODING_KEY, "recipe", "decomposed_by", *verdicts]
     # Hashed once for each text, not for each of its rows.
     codings = codings.withColumn("coding", null_safe_hash(*map(F.col, parts)))
     fingerprint = F.xxhash64(own_hash(layout), "coding")
@@ -29,6 +29,7 @@ def with_fingerprints(rows: DataFrame, codings: DataFrame, layout: Layout) -> Da
 def own_hash(layout: Layout) -> Column:
     """A hash of what is published from a row's own columns, beside its text."""
     own = [F.to_json(n) if "map<" in layout.types[n] else F.col(n) for n in layout.names]
+    own += [F.col("age")] if AGE_AT_ADMISSION in layout.types else []
     return null_safe_hash(*own, F.col("suspected"), F.col("doctor_code"))
 
 

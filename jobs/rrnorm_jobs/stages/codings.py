@@ -7,13 +7,14 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from rrnorm_core.results import Method
+from rrnorm_core.review.ledger import Ledger
 from rrnorm_core.text.undecodable import UNDECODABLE
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.release import release_digest
-from rrnorm_jobs.review.store import with_decisions
 from rrnorm_jobs.source.layout import RESULTS_TYPE
 from rrnorm_jobs.spark.frames import count_if, join_with_nulls
 from rrnorm_jobs.spark.shipping import for_workers
+from rrnorm_jobs.stages.decisions import stored_phrases, with_decided
 from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import Run
 from rrnorm_udfs.bundles import WorkerBundle
@@ -30,12 +31,21 @@ _TASKS_PER_COMMIT = 64
 _BROADCAST_TEXTS = 50_000
 
 
-def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) -> DataFrame:
+def code_texts(
+    output: Output, config: JobConfig, run: Run, texts: DataFrame, ledger: Ledger
+) -> DataFrame:
     """Distinct texts that come with their `components`, with the bundle's `results`.
 
-    `recipe` is a hash of everything else that decided those.
+    `decided` holds coders' decisions on a text or its phrases. `recipe` is a hash of everything
+    but the text that led to the results.
     """
-    texts = texts.withColumn("recipe", recipe(config, run.bundle_id, F.col("components")))
+    phrases = None
+    if ledger.decided().phrases:
+        phrases = stored_phrases(output, texts, worker_bundle(output.spark, config, run.bundle_id))
+    texts = with_decided(texts, ledger, config, phrases)
+    if phrases is not None:
+        texts = output.stage("decided_texts", texts)
+    texts = texts.withColumn("recipe", recipe(config, run.bundle_id, "components", "decided"))
     output.add_columns("results", _RESULTS_SCHEMA)
     known = stored_results(output).select(*RESULTS_KEY)
     new = output.stage("new_texts", join_with_nulls(texts, known, RESULTS_KEY, "left_anti"))
@@ -46,9 +56,9 @@ def code_texts(output: Output, config: JobConfig, run: Run, texts: DataFrame) ->
     return join_with_nulls(texts, stored_results(output), RESULTS_KEY, "inner")
 
 
-def recipe(config: JobConfig, bundle_id: str, components: Column) -> Column:
+def recipe(config: JobConfig, bundle_id: str, *inputs: Column | str) -> Column:
     """The hash under which a text's local results are stored."""
-    return F.xxhash64(F.lit(f"{release_digest()} {bundle_id} {config.rule_for_texts}"), components)
+    return F.xxhash64(F.lit(f"{release_digest()} {bundle_id} {config.rule_for_texts}"), *inputs)
 
 
 def stored_results(output: Output) -> DataFrame:
@@ -56,12 +66,11 @@ def stored_results(output: Output) -> DataFrame:
     return output.read("results", _RESULTS_SCHEMA)
 
 
-def as_codings(output: Output, config: JobConfig, run: Run, coded: DataFrame) -> DataFrame:
+def as_codings(output: Output, run: Run, coded: DataFrame) -> DataFrame:
     """One coding for each text, staged.
 
-    A coding is a text, its context, `decomposed_by`, its `results` and their `recipe`. Where a
-    coder decided, the results are the coder's, and `decision` is their hash. Rows take both hashes
-    into their fingerprint. `undecodable` is true for a text in a wrong encoding.
+    A coding is a text, its context, `decomposed_by`, its `results` and their `recipe`. Rows take
+    that into their fingerprint. `undecodable` is true for a text in a wrong encoding.
     """
     modelled = (
         coded.select(*RESULTS_KEY, "decomposed_by", "results")
@@ -69,7 +78,7 @@ def as_codings(output: Output, config: JobConfig, run: Run, coded: DataFrame) ->
         .dropDuplicates(TEXT_KEY)
         .withColumn("undecodable", F.exists("results", lambda r: r["reason"] == UNDECODABLE))
     )
-    codings = output.stage("codings", with_decisions(output, config, modelled))
+    codings = output.stage("codings", modelled)
     [(run.distinct_texts, run.fallbacks, run.undecodable_texts, run.judged_texts)] = codings.agg(
         F.count("*"),
         count_if(F.col("decomposed_by") == "fallback"),
@@ -90,9 +99,9 @@ def worker_bundle(spark: SparkSession, config: JobConfig, bundle_id: str) -> Wor
 
 
 def results_json(spark: SparkSession, config: JobConfig, bundle_id: str) -> Column:
-    """The bundle's results for the columns `text`, `context` and `components`."""
+    """The bundle's results for the columns `text`, `context`, `components` and `decided`."""
     normalize = normalize_udf(worker_bundle(spark, config, bundle_id), config.rule_for_texts)
-    return normalize(*as_bytes(), "components")
+    return normalize(*as_bytes(), "components", "decided")
 
 
 def as_bytes() -> list[Column]:

@@ -4,7 +4,6 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from rrnorm_jobs.config import JobConfig, JobLlmConfig
-from rrnorm_jobs.review.store import frame_of, read_ledger
 from rrnorm_jobs.spark.frames import join_with_nulls
 from rrnorm_jobs.stages.codings import (
     RESULTS_KEY,
@@ -32,7 +31,7 @@ def judged(
     # The grade's counts are left out: they change no result.
     trust = grade.model_dump_json(include={"standing", "weights", "accept"})
     ruled = F.xxhash64("recipe", F.lit(f"{llm.model} {verdicts.examiner.prompt_version} {trust}"))
-    doubtful = undecided(output, modelled.where(F.exists("results", _is_doubtful)))
+    doubtful = modelled.where(F.exists("results", _is_doubtful))
     doubtful = doubtful.withColumn("recipe", ruled).drop("results")
     known = stored_results(output).select(*RESULTS_KEY)
     new = output.stage("doubtful", join_with_nulls(doubtful, known, RESULTS_KEY, "left_anti"))
@@ -46,7 +45,7 @@ def judged(
         )
         bundle = worker_bundle(output.spark, config, run.bundle_id)
         normalize = normalize_udf(bundle, config.rule_for_texts, grade)
-        coded = normalize(*as_bytes(), "components", "case", "verdict")
+        coded = normalize(*as_bytes(), "components", "decided", "case", "verdict")
         code_and_store(output, config, ready, count, coded)
     names = {"recipe": "ruled", "results": "ruled_results"}
     found = stored_results(output).withColumnsRenamed(names).withColumn("has_ruling", F.lit(True))
@@ -64,16 +63,8 @@ def judged(
 def with_cases(config: JobConfig, bundle_id: str, texts: DataFrame) -> DataFrame:
     """Texts with their `question_key` and `case`; null for one that needs no coder."""
     cases = case_udf(worker_bundle(texts.sparkSession, config, bundle_id))
-    found = F.from_json(cases(*as_bytes(), "components"), CASE_SCHEMA)
+    found = F.from_json(cases(*as_bytes(), "components", "decided"), CASE_SCHEMA)
     return texts.withColumn("found", found).select(*texts.columns, "found.*")
-
-
-def undecided(output: Output, texts: DataFrame) -> DataFrame:
-    """Those that no coder has decided."""
-    decided = [{"text": row.text} for row in read_ledger(output).labels()]
-    if not decided:
-        return texts
-    return texts.join(frame_of(output.spark, decided, "text string"), "text", "left_anti")
 
 
 def _is_doubtful(result: Column) -> Column:

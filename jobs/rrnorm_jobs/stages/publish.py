@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.errors import ShrunkError
-from rrnorm_jobs.source.layout import read_diagnoses
+from rrnorm_jobs.source.layout import AGE_AT_ADMISSION, read_diagnoses
 from rrnorm_jobs.source.reading import UNDECODABLE_TEXT, Source, visit_column
 from rrnorm_jobs.source.scope import IN_SCOPE
 from rrnorm_jobs.spark.frames import count_if, quoted, resolves
@@ -167,6 +167,7 @@ class Publisher:
                 judged.where(F.col("fault").isNull())
             )
             duplicates = judged.where(F.col("fault").isNotNull())
+        rows = rows.withColumn(AGE_AT_ADMISSION, F.col("age"))
         wanted = changes.results_of(rows, run).select(*layout.types)
         if old is None:
             return Plan(wanted, duplicates)

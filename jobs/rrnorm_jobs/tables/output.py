@@ -13,7 +13,7 @@ from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.config import OutputConfig
 from rrnorm_jobs.spark.frames import as_view, literal_rows, quoted
 
-TABLES = ("diagnoses", "rejects", "answers", "verdicts", "results", "decisions", "runs")
+TABLES = ("diagnoses", "rejects", "answers", "verdicts", "results", "decisions", "phrases", "runs")
 _FORMAT, _VERSION = "rrnorm.format", "1"
 _STAGING = "rrnorm_staging"
 _STATISTICS = "delta.dataSkippingNumIndexedCols"

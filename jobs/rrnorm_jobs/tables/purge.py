@@ -6,10 +6,13 @@ from contextlib import contextmanager, nullcontext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from rrnorm_jobs.review.store import on_same_row
+from rrnorm_jobs.source.layout import Layout
 from rrnorm_jobs.spark.frames import join_with_nulls, literal_rows
 from rrnorm_jobs.spark.session import settings_applied
 from rrnorm_jobs.stages.codings import RESULTS_KEY
-from rrnorm_jobs.tables.output import Output
+from rrnorm_jobs.tables.output import TABLES, Output
+from rrnorm_udfs.phrases import mentions_udf
 
 UNREACHED = """\
 Copies that a purge cannot reach:
@@ -22,7 +25,7 @@ Copies that a purge cannot reach:
 - scopes and messages in the `runs` table, and Spark's own logs and temporary files"""
 
 
-def purge_texts(output: Output, staged: DataFrame, codings: DataFrame) -> None:
+def purge_texts(output: Output, layout: Layout, staged: DataFrame, codings: DataFrame) -> None:
     """Keep only current texts' answers, verdicts, results and decisions; delete all older files.
 
     A text is current while the source has it, even in a rejected row, or `diagnoses` keeps it.
@@ -32,12 +35,15 @@ def purge_texts(output: Output, staged: DataFrame, codings: DataFrame) -> None:
     # In a malformed line the text may lie in any cell, or in several.
     lines = staged.select("malformed_line").dropna()
     written = F.col("malformed_line").contains(F.replace(F.col("text"), F.lit('"'), F.lit('""')))
-    for table in filter(output.has, ("answers", "verdicts", "decisions")):
+    for table in filter(output.has, ("answers", "verdicts", "phrases", "decisions")):
         stored = output.read(table)
         in_lines = stored.select("text").join(lines, written, "left_semi")
         # The verdicts of the judge's exam have no text: they are about the bundle's own labels.
-        kept = texts.union(in_lines).union(literal_rows(output.spark, [{}], "text string"))
-        output.replace(table, join_with_nulls(stored, kept, ["text"], "left_semi"))
+        current = texts.union(in_lines).union(literal_rows(output.spark, [{}], "text string"))
+        kept = join_with_nulls(stored, current, ["text"], "left_semi")
+        if table == "decisions" and "kind" in stored.columns:
+            kept = _kept_decisions(output, layout, staged, kept, texts.union(lines))
+        output.replace(table, kept)
     if output.has("results"):
         used = codings.select(*RESULTS_KEY)
         output.replace(
@@ -53,9 +59,7 @@ def purge_texts(output: Output, staged: DataFrame, codings: DataFrame) -> None:
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": "4",
     }
     with settings_applied(output.spark, settings) as unchecked:
-        for table in filter(
-            output.has, ("diagnoses", "rejects", "answers", "verdicts", "results", "decisions")
-        ):
+        for table in filter(output.has, (name for name in TABLES if name != "runs")):
             with nullcontext() if unchecked else _keeping_nothing(output, table):
                 output.spark.sql(f"VACUUM {output.name(table)} RETAIN 0 HOURS").collect()
 
@@ -71,3 +75,23 @@ def _keeping_nothing(output: Output, table: str) -> Iterator[None]:
         yield
     finally:
         output.spark.sql(f"{change}'{usual}')")
+
+
+def _kept_decisions(
+    output: Output, layout: Layout, staged: DataFrame, on_texts: DataFrame, words: DataFrame
+) -> DataFrame:
+    """A phrase's decision stays while a current text holds it, and a row's while the row does."""
+    kind = F.coalesce("kind", F.lit("text"))
+    published = output.read("diagnoses").select(*layout.inner_columns())
+    keys = staged.select(*layout.keys).union(published.select(*layout.keys))
+    of_rows = on_texts.where(kind == "row").join(keys, on_same_row(layout), "left_semi")
+    kept = on_texts.where(kind == "text").union(of_rows)
+    phrases = output.read("decisions").where(kind == "phrase")
+    if not (decided := [row.text for row in phrases.select("text").distinct().collect()]):
+        return kept
+    if output.has("phrases"):  # 左、右肾囊肿 holds 左肾囊肿, although it does not spell it.
+        read = output.read("phrases").select(F.translate("phrases", "\n", ";"))
+        words = words.union(read)
+    found = words.select(mentions_udf(decided)(F.col("text").cast("binary")).alias("found"))
+    held = found.select(F.explode(F.split("found", "\n")).alias("phrase"))
+    return kept.union(phrases.join(held, F.col("text") == F.col("phrase"), "left_semi"))

@@ -49,7 +49,11 @@ class Combiner:
             }
             if not own or host in covered or host in doubted:
                 continue
-            self._join(rule, host, own)
+            code = host.result.code or ""
+            if host.is_fixed and not code.startswith(rule.outcome.target(code) or ""):
+                continue
+            if not host.is_fixed:
+                self._join(rule, host, own)
             if rule.covers:
                 settled = host.is_sure and not rule.outcome.doubts
                 (covered if settled else doubted).update(dict.fromkeys(own, host))
@@ -57,7 +61,7 @@ class Combiner:
                 first = holders.setdefault(host.result.code, host)
                 covered |= {} if first is host else {host: first}
         for partner, host in (doubted | covered).items():
-            if partner in holders.values():
+            if partner.is_fixed or partner in holders.values():
                 continue
             if partner in covered and partner.is_sure:
                 self._editor.cover(partner, f"{rule.name}: {host.result.term}")

@@ -7,6 +7,7 @@ from enum import IntEnum
 from functools import cached_property, lru_cache
 from typing import Generic, TypeVar
 
+from rrnorm_core.coding.status import DecidedBy
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.results import Result
 from rrnorm_core.termbase.codes import CodeRanges
@@ -61,6 +62,11 @@ class Diagnosis:
     def is_present(self) -> bool:
         """Whether it can bear on others. A denied, suspected or past diagnosis cannot."""
         return self.is_open and self.result.assertion == "present"
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether a coder gave it with this visit in view, so that no rule may recode it."""
+        return (self.given.rule or "").startswith(DecidedBy.ROW)
 
     def support(self, condition: "Condition") -> Support:
         """How far it can be trusted to meet a condition that its code meets."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.coding.status import CodeKinds, status_of
+from rrnorm_core.coding.status import CodeKinds, rules_of, status_of
 from rrnorm_core.coding.visit.conditions import Diagnosis
 from rrnorm_core.coding.visit.terms import Term
 from rrnorm_core.results import Alternative, Result, Suspected
@@ -96,4 +96,4 @@ def _restated(
 
 
 def _with_rule(result: Result, rule: str) -> str:
-    return "; ".join(dict.fromkeys([*(result.rule.split("; ") if result.rule else ()), rule]))
+    return "; ".join(dict.fromkeys([*rules_of(result), rule]))

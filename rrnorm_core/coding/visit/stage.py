@@ -8,6 +8,7 @@ from operator import or_
 from typing import NamedTuple
 
 from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.status import DecidedBy, rules_of
 from rrnorm_core.coding.visit import circumstances
 from rrnorm_core.coding.visit.circumstances import Recoder, Sign
 from rrnorm_core.coding.visit.combinations import Combiner
@@ -93,8 +94,9 @@ class VisitStage:
         self._combine(sound)
         added: dict[Diagnosis, Diagnosis | None] = {}
         if holds := circumstances.holding(signs, facts):
+            changeable = (each for each in sound if each.is_open and not each.is_fixed)
             # Words that no term explains get a code only if no coded result of theirs takes it.
-            for each in sorted((d for d in sound if d.is_open), key=lambda d: not d.result.code):
+            for each in sorted(changeable, key=lambda d: not d.result.code):
                 own = holds
                 if _is_decided(each):  # Its coder has read the rest of its text.
                     own = circumstances.holding([s for s in signs if s.row != each.row], facts)
@@ -148,6 +150,8 @@ class VisitStage:
         result = diagnosis.result
         if result.assertion == "family" or "家族" in (result.term or ""):
             return []
+        if DecidedBy.CONFLICT_SEEN in rules_of(result):
+            return []
         groups = list(self.rules.limits.find(diagnosis))
         if asterisk := (result.code or "").partition("+")[2]:
             manifestation = Diagnosis(0, replace(result, code=asterisk), diagnosis.words)
@@ -188,7 +192,9 @@ class VisitStage:
 
 
 def _is_decided(diagnosis: Diagnosis) -> bool:
-    return diagnosis.result.method == Method.DECISION
+    """Whether a coder decided its whole text. Whoever decided a phrase saw no more than that."""
+    result = diagnosis.result
+    return result.method == Method.DECISION and DecidedBy.PHRASE not in rules_of(result)
 
 
 def _results(

@@ -1,9 +1,10 @@
 import pytest
 
 from rrnorm_core.coding.coder import Coder
+from rrnorm_core.coding.decided import Applier, DecidedCode
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.review.decisions import Applier, DecidedCode, Decision
-from rrnorm_core.review.ledger import Ledger
+from rrnorm_core.review.decisions import Decision
+from rrnorm_core.review.ledger import Copy, Ledger
 from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.termbase import Termbase
 
@@ -23,7 +24,9 @@ def decision(*codes, assertion="present", text="乳癌", sheet="monday"):
 
 def results(decided, terms=TERMS, suspected="exclude", insurance=None):
     termbase = Termbase("new", list(terms), [[code] for code in terms.values()])
-    return Applier(Coder(termbase, Knowledge.shipped(), insurance), suspected).results(decided)
+    return Applier(Coder(termbase, Knowledge.shipped(), insurance), suspected).results(
+        decided.text, decided.codes
+    )
 
 
 @pytest.mark.parametrize(
@@ -68,19 +71,22 @@ def test_a_decision_returns_to_review_unless_code_and_term_both_match(terms, sug
     assert {(r.status, r.reason) for r in (stale, kept)} == {("review", "stale_decision")}
 
 
+FILE = Copy("path", "bytes")
+
+
 def imported(ledger, *decisions):
-    return Ledger(ledger.rows + ledger.additions(decisions))
+    return Ledger(ledger.rows + ledger.additions(decisions, FILE))
 
 
 def in_force(ledger):
-    return [code.code for code in ledger.current["乳癌"].codes]
+    return [code.code for code in ledger.current["text", "乳癌", None].codes]
 
 
 def test_an_old_sheet_imported_again_overturns_nothing():
     ledger = imported(Ledger(), decision("I10", "M8140/3"))
-    assert ledger.additions([decision("M8140/3", "I10")]) == []
+    assert ledger.additions([decision("M8140/3", "I10")], FILE) == []
     ledger = imported(ledger, decision("C50.902", sheet="friday"))
-    assert ledger.additions([decision("I10", "M8140/3")]) == []
+    assert ledger.additions([decision("I10", "M8140/3")], FILE) == []
     assert in_force(ledger) == ["C50.902"]
 
 
@@ -93,7 +99,7 @@ def test_an_edited_sheet_counts_and_its_older_copy_then_overturns_nothing():
 
 def test_an_undo_restores_the_decision_before_and_can_be_redone():
     ledger = imported(imported(Ledger(), decision("I10")), decision("C50.902", sheet="friday"))
-    ledger = Ledger(ledger.rows + ledger.undoing(lambda each: each.batch == 2, "chief"))
+    ledger = Ledger(ledger.rows + ledger.undoing(ledger.standing[1:], "chief"))
     assert in_force(ledger) == ["I10"]
     assert [(r.batch, r.action, r.decided_by) for r in ledger.rows][2:] == [(3, "undo", "chief")]
     assert in_force(imported(ledger, decision("C50.902", sheet="friday"))) == ["C50.902"]

@@ -136,13 +136,30 @@ def test_a_sheet_of_another_edition_needs_the_name_beside_a_typed_code():
         read("E11.900", item)
 
 
-def test_an_option_keeps_the_other_codes_and_a_heading_offers_its_subdivisions():
-    results = [result("高血压", 0, 3, status="accepted"), result("心绞痛", 4, 7)]
-    assert Cells(CODEBOOK, Wording("en")).options(Item("高血压,心绞痛", results)) == [
-        "I20.000 不稳定性心绞痛; I10.x00 高血压",
-        "I10.x00 高血压",
-        "no code",
-    ]
+def test_each_choice_is_one_code_and_drops_no_other_diagnosis():
+    results = [result("高血压", 0, 3, status="accepted"), result("心绞痛", 4, 7, "uncertain")]
+    item = Item("高血压,心绞痛?", results)
+    options = Cells(CODEBOOK, Wording("en")).options(item)
+    assert options == ["I20.000 不稳定性心绞痛 [replaces 2]", "no code"]
+    assert read(options[0], item) == [("I10.x00", "present"), ("I20.000", "uncertain")]
+    assert read("I20.000【改第2条】; 2型糖尿病 [改第1条]", item)[0] == ("E11.900", "present")
+    with pytest.raises(EntryError, match="no suggestion 3"):
+        read("I20.000 [改第3条]", item)
+
+
+def test_a_phrases_right_code_is_offered_without_the_wrong_one_beside_it():
+    item = Item("血压高", [result("高血压", 0, 3), result("肺结核", 0, 3)], kind="phrase")
+    assert Cells(CODEBOOK, Wording("zh")).options(item)[1:3] == ["I10.x00 高血压", "A16.200 肺结核"]
+
+
+@pytest.mark.parametrize(
+    "entry", ["I10; E11.9", "i10 E11.9", "I10 高血压；E11.9 糖尿病", "I10,E11.9"]
+)
+def test_every_short_code_is_answered_with_the_full_ones(entry):
+    with pytest.raises(
+        EntryError, match=r"(?i)I10 is too short.*I10.x00 高血压.*E11.900 2型糖尿病"
+    ):
+        read(entry)
 
 
 PIECES = [*TERMS, *(codes[0] for codes in TERMS.values()), "确认", "无编码", "[疑似]", *" ;,\n(+1"]
