@@ -1,11 +1,11 @@
 # Databricks notebook source
 # MAGIC %md
 # MAGIC # Review
-# MAGIC 1. **export** writes a sheet of the unsettled texts. Download it and give it to a coder.
+# MAGIC 1. **export** writes a sheet of doubtful phrases and rows. Download it for a coder.
 # MAGIC 2. **import** records the filled-in sheet, or names each bad cell and records nothing.
 # MAGIC 3. The next run updates the rows. **undo** takes a sheet's decisions back.
 # MAGIC
-# MAGIC Keep sheets in a volume that only coders can read: they hold patients' diagnoses.
+# MAGIC Keep sheets in a volume that only coders can read: they hold patients' data.
 
 # COMMAND ----------
 
@@ -17,8 +17,9 @@ dbutils.widgets.text("config", "", "1 Job YAML")
 dbutils.widgets.text("sheet", "", "2 Sheet (.xlsx)")
 dbutils.widgets.dropdown("step", "export", ["export", "import", "undo"], "3 Step")
 dbutils.widgets.dropdown("language", "zh", ["zh", "en"], "4 Language")
-dbutils.widgets.text("limit", "1000", "5 Most texts")
+dbutils.widgets.text("limit", "1000", "5 Most decisions")
 dbutils.widgets.text("scope", "", "6 Scope (SQL condition)")
+dbutils.widgets.dropdown("by_row", "no", ["no", "yes"], "7 List each row of the scope")
 
 # COMMAND ----------
 
@@ -36,7 +37,7 @@ user = spark.sql("SELECT current_user()").first()[0]
 
 if get("step") == "export":
     choices = {"limit": int(get("limit")), "language": get("language"), "scope": get("scope")}
-    done = export_sheet(config, sheet, spark, **choices)
+    done = export_sheet(config, sheet, spark, **choices, by_row=get("by_row") == "yes")
 elif get("step") == "import":
     done = import_sheet(config, sheet, spark, by=user)
 else:
