@@ -165,7 +165,7 @@ class _Trials:
         return f"{state}. The right to create tables in {schema} was not tried."
 
     def _trial_row(self) -> DataFrame:
-        schema = "number int, text string, context string, components string"
+        schema = "number int, text string, context string, components string, decided string"
         return literal_rows(self._spark, [{"number": 0, "text": TRIAL_TEXT}], schema)
 
     def _code(self) -> str:
