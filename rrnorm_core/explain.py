@@ -59,7 +59,7 @@ def explain(
     >>> explain(Normalizer.load("bundle"), "左膝退变伴游离体").steps["candidates"]
     """
     unruled = copy(normalizer)
-    unruled.visit_stage = VisitStage(normalizer.coder, Knowledge([]))
+    unruled.visit_stage = VisitStage(normalizer.coder, Knowledge([]), normalizer.sure_result)
     silent = StoredJudge(Grade(), {}) if normalizer.judge else None
     [before] = unruled.normalize([text], suspected=suspected, judge=silent)
     local, judge = before, _Witness(normalizer.judge) if normalizer.judge else None

@@ -27,6 +27,7 @@ from rrnorm_core.match.store import LevelStore
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.choice import Chooser
 from rrnorm_core.rank.ranker import Ranker
+from rrnorm_core.results import Result
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.termbase.insurance import Insurance
 from rrnorm_core.termbase.termbase import Termbase
@@ -92,7 +93,16 @@ class Stages:
     @cached_property
     def visit_stage(self) -> VisitStage:
         """The rules that read a visit's other diagnoses, and its patient."""
-        return VisitStage(self.coder, self.knowledge)
+        return VisitStage(self.coder, self.knowledge, self.sure_result)
+
+    def sure_result(self, text: str) -> Result | None:
+        """The accepted result of a text that the sure levels read whole as one term, or None."""
+        readings = self.reader.read(text)
+        if len(readings) != 1 or len(readings[0].terms) != 1:
+            return None
+        first, *others = self.gate.results(self.chooser.propose(text, readings, []))
+        is_sure = first.status == "accepted" and first.assertion == "present"
+        return first if is_sure and not others else None
 
     @cached_property
     def decomposer(self) -> Decomposer:

@@ -11,6 +11,7 @@ from rrnorm_core.coding.visit.patient import Age, Patient, Sex, age_range
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.icd import category, subcategory
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.termbase.codes import CodeRanges
 from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind
 
 Facts = frozenset[str]
@@ -161,6 +162,12 @@ class Rules:
         return {name: "|".join(r[1] for r in rows if r[0] == name) for name, _, _ in rows}
 
     @cached_property
+    def prefixes(self) -> list[tuple[str, str, CodeRanges]]:
+        """A circumstance, a word that it lets a row leave out, and the codes that this may give."""
+        rows = self._of_kind("prefix")
+        return [(n, w, CodeRanges.parse(codes)) for n, words, codes in rows for w in words.split()]
+
+    @cached_property
     def joint(self) -> Pattern:
         """Words such as 伴."""
         return any_pattern(cells_by_kind(self._knowledge, "visit_words").get("joint", ()))
@@ -184,7 +191,7 @@ class Rules:
             finder.check()
         for pattern in self.implied.values():
             any_pattern([pattern])
-        _ = self.any_cue, self.quiet, self.joint, self.facts(Patient())
+        _ = self.any_cue, self.quiet, self.joint, self.prefixes, self.facts(Patient())
 
     def _facts(self, patient: Patient) -> Facts:
         facts = {f"not {cell}" for cell, group in self._groups if group.excludes(patient)}

@@ -12,6 +12,7 @@ from rrnorm_core.coding.status import DecidedBy, rules_of
 from rrnorm_core.coding.visit import circumstances
 from rrnorm_core.coding.visit.circumstances import Recoder, Sign
 from rrnorm_core.coding.visit.combinations import Combiner
+from rrnorm_core.coding.visit.completion import Completer, SureReader, is_incomplete
 from rrnorm_core.coding.visit.conditions import Diagnosis
 from rrnorm_core.coding.visit.editor import AGE_CONFLICT, SEX_CONFLICT, Editor
 from rrnorm_core.coding.visit.rules import Facts, Group, Rules
@@ -50,8 +51,9 @@ class VisitStage:
     [('K80.000', 'accepted'), ('K81.000', 'excluded')]
     """
 
-    def __init__(self, coder: Coder, knowledge: Knowledge) -> None:
+    def __init__(self, coder: Coder, knowledge: Knowledge, read: SureReader) -> None:
         self.rules = Rules(knowledge)
+        self._completer = Completer(self.rules, read)
         self._coder = coder
         self._editor = Editor(coder)
 
@@ -77,6 +79,8 @@ class VisitStage:
                 takes.update(rule.name for rule in rules.hosts.find(each))
                 gives.update(rule.name for rule in rules.partners.find(each))
                 gives.update(name for name, _ in rules.signs.find(each))
+        if is_incomplete(*row):
+            takes.update(name for name, _, _ in rules.prefixes)
         gives.update(sign.circumstance for sign in circumstances.signs_in_words(rules, 0, *row))
         return Marks(*(reduce(or_, map(rules.bit, names), 0) for names in (gives, takes)))
 
@@ -91,9 +95,12 @@ class VisitStage:
         conflicts = [each for each in everything if facts and self._conflicts(each, facts)]
         sound = [each for each in everything if each not in conflicts]
         signs = [*circumstances.signs_of_patient(facts), *self._signs(rows, sound, conflicts)]
+        holds = circumstances.holding(signs, facts)
+        if holds and (completed := [self._completed(row, holds) for row in rows]) != list(rows):
+            return self.settle(completed, facts)
         self._combine(sound)
         added: dict[Diagnosis, Diagnosis | None] = {}
-        if holds := circumstances.holding(signs, facts):
+        if holds:
             changeable = (each for each in sound if each.is_open and not each.is_fixed)
             # Words that no term explains get a code only if no coded result of theirs takes it.
             for each in sorted(changeable, key=lambda d: not d.result.code):
@@ -105,6 +112,10 @@ class VisitStage:
                 self._combine(sound)
                 self._count_once(recoded, sound)
         return [_results(row, own, added) for row, own in zip(rows, by_row, strict=True)]
+
+    def _completed(self, row: Row, holds: dict[str, Sign]) -> Row:
+        result = self._completer.complete(row.text, holds) if is_incomplete(*row) else None
+        return Row(row.text, (result,)) if result else row
 
     def _combine(self, diagnoses: list[Diagnosis]) -> None:
         if len(diagnoses) > 1:
