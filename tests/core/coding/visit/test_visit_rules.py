@@ -29,6 +29,7 @@ TERMS = """
     O99.601 妊娠合并胆囊结石  P36.901 新生儿败血症  P59.900 新生儿黄疸  Q21.000 室间隔缺损
     R17.x00 黄疸  S01.001 头皮裂伤  S06.000 脑震荡  S06.601 创伤性蛛网膜下腔出血
     S27.100 创伤性血胸  W19.x00 跌倒
+    O24.400 妊娠期糖尿病  P22.101 新生儿湿肺  S36.501 创伤性结肠破裂
 """.split()  # noqa: SIM905
 NAMES = TERMS[1::2]
 
@@ -130,11 +131,25 @@ def test_a_hint_or_a_missing_term_is_a_reason_to_doubt_and_no_more(coder, given,
     胆囊结石 | 急性胆囊炎？ => K80.201 -K81.000
     胆囊结石 | 否认急性胆囊炎 => K80.201 -K81.000
     先兆流产已排除 | 贫血 => -O20.000 D64.900
+    妊娠期糖尿病史 | 贫血 => -O24.400 D64.900
     先兆流产 | 贫血 @ 男 => ?O20.000 D64.900
     前列腺增生 @ 2 => ?N40.x00
     新生儿黄疸 | 胎膜早破 @ 女 81 => ?P59.900 ?O42.900
 """)
 def test_what_cannot_be_triggers_nothing_and_is_not_accepted(coder, given, expected):
+    assert coded(coder, given) == expected
+
+
+@table("""
+    湿肺 @ 男 3小时 => P22.101
+    湿肺 @ - - 新生儿科 => ?P22.101
+    湿肺 @ 男 45 => ?P22.101
+    湿肺？ @ 男 3小时 => -P22.101
+    湿肺，某某 @ 男 3小时 => ?P22.101
+    跌倒 | 左侧结肠破裂 => W19.x00 S36.501
+    否认跌倒 | 结肠破裂 => -W19.x00 ?S36.501
+""")
+def test_a_row_may_leave_out_what_the_visit_makes_sure(coder, given, expected):
     assert coded(coder, given) == expected
 
 
