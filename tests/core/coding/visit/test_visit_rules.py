@@ -85,7 +85,7 @@ def coded(coder, given):
     风湿性心脏病，主动脉瓣狭窄 => I09.900+I06.000
     左输尿管结石 | 左肾积水 => N13.202 -N13.301
     左输尿管结石 | 右肾积水 => N20.100 N13.301
-    左腹股沟疝 | 右腹股沟疝 => K40.201 -K40.901
+    左腹股沟疝 | 右腹股沟疝 => -K40.901 K40.201
 """)
 def test_a_combination_is_counted_once(coder, given, expected):
     assert coded(coder, given) == expected
