@@ -234,9 +234,8 @@ def test_a_hospital_can_add_rules(coder, tmp_path):
     (tmp_path / "contexts.tsv").write_text("慢性鼻窦 ?炎\tJ18\treview\n", encoding="utf-8")
     (tmp_path / "patients.tsv").write_text("18岁-130岁\tI10\n", encoding="utf-8")
     stage = VisitStage(coder.coder, Knowledge.shipped(extra=tmp_path), coder.sure_result)
-    text = "慢性鼻窦炎，肺炎，高血压"
-    row = Row(text, tuple(coder.normalize([text])[0]))
-    assert shown(stage.settle([row], frozenset({"not 18岁-130岁"}))) == "J32.900+?J18.900+?I10.x00"
+    rows = [Row(text, tuple(coder.normalize([text])[0])) for text in ("慢性鼻窦炎，肺炎", "高血压")]
+    assert shown(stage.settle(rows, frozenset({"not 18岁-130岁"}))) == "J32.900+?J18.900 ?I10.x00"
 
 
 @pytest.mark.parametrize(
