@@ -1,7 +1,10 @@
+import os
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from warehouse import result_of, rows_of
+from warehouse import CHEAP_SPARK, RRNORM, result_of, rows_of
 
 import rrnorm_jobs
 from judges import Judge, garbled, write_exam
@@ -11,11 +14,15 @@ from rrnorm_core.training.judged import read_judged
 from rrnorm_jobs.errors import EndpointError
 
 
+def ruled(warehouse):
+    return {row["text"] for row in warehouse.rows("verdicts") if row["text"]}
+
+
 def test_nights_with_a_judge(spark, warehouse, demo_bundle, normalizer, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(warehouse.folder / "cache"))
     exam = dict(list(garbled(normalizer.termbase, 1).items())[:70])
     work = dict(list(garbled(normalizer.termbase, 2).items())[-12:])
-    common, unlucky, *_, gone = work
+    common, *_, gone = work
     texts = [*work, common, "高血压", None]
     warehouse.write(rows_of(texts))
     with LlmServer(Judge(exam | work)) as server:
@@ -33,11 +40,21 @@ def test_nights_with_a_judge(spark, warehouse, demo_bundle, normalizer, monkeypa
         config["llm"] |= {"tasks": 1, "concurrency": 1}
         with pytest.raises(EndpointError):
             rrnorm_jobs.run(config, spark)
-        assert [row["text"] for row in warehouse.rows("verdicts") if row["text"]] == [common]
+        assert ruled(warehouse) == {common}
 
+        # Killed at the second question of its second chunk, it keeps the first chunk.
+        fatal = len(server.requests) + 5
+        server.faults = lambda n, _: os.killpg(job.pid, signal.SIGKILL) if n == fatal else None
+        file = warehouse.file(llm=config["llm"] | {"chunk_size": 4}, spark=CHEAP_SPARK)
+        with subprocess.Popen([*RRNORM, "run", "--config", file], start_new_session=True) as job:
+            assert job.wait() == -signal.SIGKILL
+        unpaid = work.keys() - ruled(warehouse)
+        assert len(unpaid) == len(work) - 1 - 4
+
+        unlucky = min(unpaid)
         server.faults = lambda _, question: "junk" if unlucky in question else None
         first = rrnorm_jobs.run(config | {"report": {"enabled": True}}, spark)
-        assert (first.llm_calls, first.judged_texts) == (len(work) - 1, len(work) - 1)
+        assert (first.llm_calls, first.judged_texts) == (len(unpaid), len(work) - 1)
         assert first.judge_failures == {"bad_answer": 1}
         assert "sure picks can be accepted" in first.summary()
         assert "sure picks can be accepted" in Path(first.report).read_text()
@@ -51,8 +68,8 @@ def test_nights_with_a_judge(spark, warehouse, demo_bundle, normalizer, monkeypa
 
         warehouse.write(rows_of(None if text == gone else text for text in texts))
         assert rrnorm_jobs.run(config, spark, purge=True).llm_calls == 0
-        stored = warehouse.rows("verdicts")
-        assert len(stored) == len(exam) + len(work) - 1 and gone not in str(stored)
+        assert len(warehouse.rows("verdicts")) == len(exam) + len(work) - 1
+        assert not warehouse.files_holding(gone)
 
         gathered = rrnorm_jobs.gather_verdicts(config, warehouse.folder / "judged.jsonl", spark)
         learnt = {row.text: row.labels for row in read_judged(gathered)}

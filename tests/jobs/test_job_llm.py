@@ -1,6 +1,5 @@
 import subprocess
 
-import pyarrow.parquet as pq
 import pytest
 from warehouse import RRNORM, environment, row, rows_of, without_run_id
 
@@ -67,23 +66,14 @@ def test_a_bad_key_stops_the_run_at_once(spark, warehouse, monkeypatch):
 
 
 def test_a_purge_leaves_no_copy_of_a_text_that_left_the_source(spark, warehouse, normalizer):
-    def files_holding(text):
-        paths = [path for path in (warehouse.folder / "out").rglob("*") if path.is_file()]
-        return [
-            path
-            for path in paths
-            if text.encode() in path.read_bytes()
-            or (path.suffix == ".parquet" and text in str(pq.read_table(path).to_pylist()))
-        ]
-
     warehouse.write([*rows_of(OPEN), row(50, "龋齿梅毒"), row(None, "龋齿梅毒")])
     with LlmServer() as server:
         rrnorm_jobs.run(with_llm(warehouse, server), spark)
-        tables = {path.parent.name for path in files_holding("龋齿梅毒")}
+        tables = {path.parent.name for path in warehouse.files_holding("龋齿梅毒")}
         assert tables == {"diagnoses", "rejects", "answers", "results"}
         warehouse.write(rows_of(OPEN))
         rrnorm_jobs.run(with_llm(warehouse, server), spark, purge=True)
-    assert files_holding("龋齿梅毒") == []
+    assert warehouse.files_holding("龋齿梅毒") == []
     assert len(warehouse.rows("answers")) == len(warehouse.rows("results")) == len(OPEN)
     assert set(marks(warehouse)) == set(OPEN)
 

@@ -116,6 +116,15 @@ class Warehouse:
     def rows(self, name):
         return self.table(name).to_pyarrow_table(engine="datafusion").to_pylist()
 
+    def files_holding(self, text):
+        paths = [path for path in (self.folder / "out").rglob("*") if path.is_file()]
+        return [
+            path
+            for path in paths
+            if text.encode() in path.read_bytes()
+            or (path.suffix == ".parquet" and text in str(pq.read_table(path).to_pylist()))
+        ]
+
     def diagnoses(self):
         return sorted(self.rows("diagnoses"), key=lambda r: [r[k] for k in [*KEYS, "result_index"]])
 

@@ -8,7 +8,11 @@ import pytest
 from llm_server import LlmServer
 from rrnorm_core import BuildConfig, Normalizer, RrnormError, build
 from rrnorm_core.domains.zh.synthetic.synthesis import synthesise
+from rrnorm_core.examiner import Examiner
+from rrnorm_core.judge.exam import EXAM_ROWS
+from rrnorm_core.judge.records import RECORDS, Records
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.llm.config import LlmConfig
 from rrnorm_core.settings import read_yaml
 from rrnorm_core.termbase.reading import read_termbase
 from rrnorm_core.termbase.termbase import Termbase
@@ -164,3 +168,42 @@ def test_a_chosen_setting_beats_the_domains_even_at_the_general_default():
     assert not with_domain(BuildConfig(choose=None), english).atoms
     assert with_domain(BuildConfig(atoms=True), english).atoms
     assert with_domain(BuildConfig(choose=None), english).choose == 0.5
+
+
+def test_the_judges_exam_shows_labelled_rows_as_if_they_were_new(labelled):
+    examiner = Examiner(labelled, LlmConfig(base_url="http://127.0.0.1:8000/v1", model="unused"))
+    rows = examiner.exam_rows
+    assert len(rows) == EXAM_ROWS
+
+    def mistakes(cases):
+        pairs = zip(cases, rows, strict=True)
+        return sum(bool(c) and {*c.settled, *c.chosen} != set(row.right) for c, row in pairs)
+
+    learnt = labelled.cases([row.case.text for row in rows])
+    assert mistakes([row.case for row in rows]) > mistakes(learnt)
+
+    def quotes_itself(row, source):
+        precedents = json.loads(examiner.question(row.case, source)).get("precedents", ())
+        return row.case.text in [text for text, *_ in precedents]
+
+    assert not any(quotes_itself(row, row.source) for row in rows)
+    assert any(quotes_itself(row, None) for row in rows)
+
+
+def test_a_build_learns_from_verdicts_but_never_takes_them_for_labels(tmp_path, small_table):
+    verdicts, bundle = tmp_path / "out.jsonl", tmp_path / "bundle"
+    terms = {row["text"]: "支气管哮喘" for row in LOCAL_WORD} | {"胃痛": "高血压", "怪病": "火星热"}
+    rows = (
+        {"text": text, "patient": "张三", "results": [{"term": term, "method": "judge"}]}
+        for text, term in terms.items()
+    )
+    verdicts.write_text("\n".join(map(json.dumps, rows)))
+    labels = write(tmp_path / "labels.json", [{"text": "胃痛", "normalized_result": "胃炎"}])
+    build(small_table, "small", bundle, labels, BuildConfig(verdicts=verdicts, **QUICK))
+    verdicts.unlink()
+    summary = rebuild(bundle).summary
+    assert (summary["labelled_rows"], summary["judged_rows"]) == (1, len(LOCAL_WORD))
+    assert Normalizer.load(bundle).normalize(["又起鬼饭疙瘩"])[0][0].term == "支气管哮喘"
+    precedents = Records.load(bundle / "inputs" / RECORDS).precedents
+    assert [precedent.text for precedent in precedents] == ["胃痛"]
+    assert "patient" not in (bundle / "inputs" / "verdicts.jsonl").read_text()
