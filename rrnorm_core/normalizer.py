@@ -160,7 +160,8 @@ class Normalizer(Stages):
 
     def _cases(self, found: Analysis, proposals: Sequence[Proposal]) -> list[Case | None]:
         ranked = by_text(len(proposals), found.mentions, found.candidates, self.calibration)
-        return [case_of(*row, self.gate) for row in zip(proposals, ranked, strict=True)]
+        rows = zip(proposals, ranked, strict=True)
+        return [case_of(*row, self.gate, self.ranker.index) for row in rows]
 
     def _ranked(
         self,

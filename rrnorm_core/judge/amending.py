@@ -27,7 +27,8 @@ class Amendment:
 
     def amended(self, findings: Sequence[Finding], harmless: Sequence[str]) -> Proposal:
         """The findings take the place of the doubtful matches on the same segments."""
-        picked = [match for finding in findings if (match := self._match(finding))]
+        found = filter(None, map(self._match, findings))
+        picked = [m for m in found if m.term not in self.case.settled or self._explains_more(m)]
         matches = [*self._kept(picked), *picked]
         if self.grade.standing == "accepts" and (dismissed := self._dismissed(harmless)):
             matches = [replace(match, vouched=match.vouched | dismissed) for match in matches]
@@ -37,6 +38,12 @@ class Amendment:
     def _segments(self) -> list[Segment]:
         readings = (r for r in self.proposal.readings if r.method != Method.DECISION)
         return [reading.segment for reading in readings if is_judged(reading.segment)]
+
+    def _explains_more(self, match: Match) -> bool:
+        """Whether a settled term may take in open words too. It shows no result of its own."""
+        words = [self.case.text[segment.start : segment.end] for segment in match.segments]
+        is_open = not set(words).isdisjoint(self.case.open)
+        return is_open and match.confident and not self.gate.accountant.contradiction(match)
 
     def _kept(self, picked: Sequence[Match]) -> Iterator[Match]:
         for match in self.proposal.matches:

@@ -4,11 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from rrnorm_core.coding.gate import Gate
 from rrnorm_core.llm.masking import mask
 from rrnorm_core.match.proposal import Match, Proposal
 from rrnorm_core.rank.choice import Ranked
 from rrnorm_core.results import Method, Result
+from rrnorm_core.retrieve.terms import TermIndex
+from rrnorm_core.sparse import ranks, row_of
 from rrnorm_core.text.segments import Segment
 
 _BEST, _FOR_EACH_SEGMENT, _MOST = 14, 5, 40
@@ -35,12 +39,15 @@ class Case:
     """The other terms that were proposed."""
     offers: tuple[Offer, ...]
     """Best first."""
+    open: tuple[str, ...] = ()
+    """The segments that wait for a coder."""
 
     @classmethod
     def from_values(cls, values: Sequence[Any]) -> Self:
         """What `astuple` gave, after a journey through JSON."""
-        text, context, settled, chosen, offers = values
-        return cls(text, context, tuple(settled), tuple(chosen), tuple(Offer(*o) for o in offers))
+        text, context, settled, chosen, offers, *words = values
+        offered = tuple(Offer(*offer) for offer in offers)
+        return cls(text, context, tuple(settled), tuple(chosen), offered, tuple(*words))
 
 
 def needs_coder(result: Result) -> bool:
@@ -53,7 +60,9 @@ def is_judged(segment: Segment) -> bool:
     return segment.kind == "diagnosis" and segment.assertion != "negated"
 
 
-def case_of(proposal: Proposal, ranked: Sequence[Ranked], gate: Gate) -> Case | None:
+def case_of(
+    proposal: Proposal, ranked: Sequence[Ranked], gate: Gate, index: TermIndex
+) -> Case | None:
     """The case, if the gate would leave any of the text for a coder."""
     # Under the rule that counts suspected diagnoses, so that one verdict serves both rules.
     results = gate.results(proposal, "inpatient")
@@ -65,14 +74,25 @@ def case_of(proposal: Proposal, ranked: Sequence[Ranked], gate: Gate) -> Case | 
     settled = tuple(dict.fromkeys(accepted))
     chosen = [m for m in proposal.matches if m.term not in settled and is_judged(m.segments[0])]
     chosen = [match for match in chosen if match.method != Method.DECISION]
+    segments = [
+        segment
+        for segment in (reading.segment for reading in proposal.readings)
+        if any(segment.start < result.end and result.start < segment.end for result in waiting)
+    ]
     likely = _offered(ranked, chosen, waiting)
+    # The ranker keeps few candidates where it is confident, which is just where it may be blind.
+    for term in _lookalikes([segment.text for segment in segments], index):
+        if len(likely.keys() - settled) < _BEST + 2 * len(segments):
+            likely.setdefault(term, 0.0)
+    masked = mask(proposal.text)
     offers = [Offer(term, round(p, 3)) for term, p in likely.items() if term not in settled]
     return Case(
-        text=mask(proposal.text),
+        text=masked,
         context=_excerpt(proposal.readings[0].segment.context, proposal.text),
         settled=settled,
         chosen=tuple(dict.fromkeys(match.term for match in chosen)),
-        offers=tuple(sorted(offers, key=lambda o: (-o.probability, o.term))),
+        offers=tuple(sorted(offers, key=lambda offer: -offer.probability)),
+        open=tuple(masked[segment.start : segment.end] for segment in segments),
     )
 
 
@@ -94,6 +114,17 @@ def _offered(
     terms += [offer.term for offer, _ in options[:_BEST]]
     most = max(_MOST, len(chosen))
     return {term: every.get(term, 0.0) for term in list(dict.fromkeys(terms))[:most]}
+
+
+def _lookalikes(phrases: Sequence[str], index: TermIndex) -> list[int]:
+    """The terms whose names are most like each phrase, the phrases taking turns."""
+    if not phrases:
+        return []
+    found = index.nearest.search(index.domain.ngrams(phrases).matrix(), 2 * _BEST)
+    terms = index.term[found.indices]
+    by_term = np.lexsort((terms, row_of(found)))
+    place = ranks(row_of(found)[by_term], found.data[by_term].round(4))
+    return list(terms[by_term][np.argsort(place, kind="stable")].tolist())
 
 
 def _options(ranked: Sequence[Ranked]) -> Iterator[tuple[Offer, set[int]]]:

@@ -136,8 +136,9 @@ def grade(
         ignored = keys(spared) - right
         sets = (own - ignored for own in (judged, local, first))
         counts.append([[2 * len(right & own), len(right) + len(own)] for own in sets])
+        new = {pick.term: pick for pick in answer or () if pick.term not in case.settled}
         picks += [
-            (pick, key in right) for pick in answer or () for key in keys([pick.term]) - ignored
+            (pick, key in right) for pick in new.values() for key in keys([pick.term]) - ignored
         ]
     (judge_f1, local_f1, _), gains = _f1s(np.array(counts, float))
     sure = [right for pick, right in picks if pick.sure]

@@ -32,6 +32,7 @@ def question(case: Case, coder: Coder, precedents: Sequence[Precedent] = ()) -> 
         "text": case.text,
         "context": case.context,
         "settled": [names[term] for term in case.settled],
+        "open": case.open if case.settled else (),
         "candidates": [coded(offer.term) for offer in case.offers],
         "precedents": [[mask(row.text), *(names[t] for t in row.terms)] for row in precedents],
     }

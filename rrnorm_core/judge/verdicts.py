@@ -66,16 +66,17 @@ class TermFinder:
         self._termbase, self._reader, self._lookup = termbase, reader, Lookup(termbase)
 
     def findings(self, case: Case, verdict: Verdict) -> list[Finding]:
-        """The picks as terms, each once, without those that were settled already."""
-        offered = dict(case.offers)
-        found: dict[int, Finding] = {}
+        """The picks as terms, without repeats. A settled term may come again, for other words."""
+        offered = dict.fromkeys(case.settled, 1.0) | dict(case.offers)
+        found: dict[tuple[int, str], Finding] = {}
         for pick in verdict.picks:
             name, code = self._name_and_code(pick)
             term = self._named(name)
             sure = pick.sure and term is not None
             term = self._nearest(name, code) if term is None else term
-            if term is not None and term not in case.settled:
-                found.setdefault(term, Finding(term, pick.words, sure, offered.get(term, 0.0)))
+            if term is not None:
+                finding = Finding(term, pick.words, sure, offered.get(term, 0.0))
+                found.setdefault((term, pick.words), finding)
         return list(found.values())
 
     def _name_and_code(self, pick: Pick) -> tuple[str, str]:

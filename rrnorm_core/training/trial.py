@@ -58,7 +58,7 @@ class Trial:
     def cases(self, calibration: Calibration, rows: Sequence[int]) -> Iterator[Case | None]:
         """What the judge would be shown of each row."""
         for _, _, proposal, ranked in self._proposals(calibration, rows):
-            yield case_of(proposal, ranked, self.gate)
+            yield case_of(proposal, ranked, self.gate, self.chooser.ranker.index)
 
     def _proposals(
         self, calibration: Calibration, rows: Sequence[int]
