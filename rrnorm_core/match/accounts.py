@@ -53,9 +53,9 @@ class Vouchable(NamedTuple):
     """The places in the original text for which an LLM's word is enough."""
 
     explained: frozenset[int]
-    """It may say that its term explains these. Never a cue, a cause or an ambiguous word."""
+    """It may say that its term explains these. Never a likely cue or an ambiguous word."""
     harmless: frozenset[int]
-    """It may say that these change nothing. Never a known disease either."""
+    """It may say that these change nothing. Never a known disease or a cause either."""
 
     @classmethod
     def of(cls, segment: Segment, *words: Sequence[tuple]) -> "Vouchable":

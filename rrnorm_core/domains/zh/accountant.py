@@ -36,6 +36,7 @@ class ChineseAccountant:
         self._rivals = Rivals(termbase)
         self._ambiguous = {row[0] for row in folded_rows(knowledge, "ambiguous")}
         self._cue_characters = set("".join(knowledge.words("cue_characters")))
+        self._unvouchable = set(knowledge.words("unvouchable"))
         self._spelt = lru_cache(maxsize=1 << 15)(self._spell)
 
     def contradiction(self, match: Match) -> str | None:
@@ -90,14 +91,15 @@ class ChineseAccountant:
 
     def vouchable(self, segment: Segment) -> Vouchable:
         """See `Accountant`."""
-        words = [word for word in self._meanings.words(segment.text) if not self._is_guarded(word)]
-        return Vouchable.of(segment, words, [word for word in words if word.kind not in HEADS])
+        meanings = self._meanings
+        words = [word for word in meanings.words(segment.text) if not self._is_guarded(word)]
+        idle = [word for word in words if word.kind not in HEADS and not meanings.is_decisive(word)]
+        return Vouchable.of(segment, words, idle)
 
     def _is_guarded(self, word: Word) -> bool:
-        """子宫 holds a cue character too, but the tables know what it means."""
-        unlisted = word.kind in ("character", "synonym")
-        cued = unlisted and not self._cue_characters.isdisjoint(word.text)
-        return cued or word.text in self._ambiguous or self._meanings.is_decisive(word)
+        """阴道 holds a guarded character too, but the tables know what it means."""
+        parts = word.text if word.kind in ("character", "synonym") else ""
+        return word.text in self._ambiguous or not self._unvouchable.isdisjoint([word.text, *parts])
 
     def _lines(self, segment: Segment, matches: Sequence[Match]) -> list[Line]:
         text, meanings = segment.text, self._meanings
@@ -114,7 +116,7 @@ class ChineseAccountant:
                 continue
             at = segment.offsets[word.start : word.end]
             exact = [
-                (match.vouched.issuperset(at) and self._may_vouch(match, word))
+                (match.vouched.issuperset(at) and self._may_vouch(match, word, at[-1]))
                 or (_reaches(match, segment, at) and self._says(word, name, text, every))
                 for match, name in zip(matches, names, strict=True)
             ]
@@ -130,8 +132,13 @@ class ChineseAccountant:
             self._mark_harmless(text, lines, codes, every)
         return lines
 
-    def _may_vouch(self, match: Match, word: Word) -> bool:
-        """A rule of the lexicon cannot tell which meaning an ambiguous word has."""
+    def _may_vouch(self, match: Match, word: Word, last: int) -> bool:
+        """`last` is the place of the word's last character in the original text."""
+        if match.method == Method.JUDGE and self._meanings.is_decisive(word):
+            # A cause must lead its disease, and have no name of its own: 放射性肺炎 is not 肺炎.
+            rival = self._rivals.doubt(match.term, self._meanings.spellings(word))
+            return not self._disease(match) or (last + 1 < match.end and not rival)
+        # A rule of the lexicon cannot tell which meaning an ambiguous word has.
         return match.method != Method.RANKER or word.text not in self._ambiguous
 
     def _says(self, word: Word, name: str, text: str, every: str) -> bool:
@@ -189,7 +196,8 @@ class ChineseAccountant:
     def _against(self, place: int, matches: Sequence[Match], lines: list[Line]) -> Leftover | None:
         """The gravest words of the segment for one match."""
         match = matches[place]
-        if len(matches) > 1:
+        # The judge quotes whole phrases, so the words of its terms overlap: 鼻腔、鼻窦息肉.
+        if len(matches) > 1 and not any(m.method == Method.JUDGE and m.confident for m in matches):
             kinds = [self._disease(other) for other in matches]
             rivals = [
                 n for n, kind in enumerate(kinds) if kind and kinds[place] not in (None, kind)

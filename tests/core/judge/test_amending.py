@@ -69,6 +69,42 @@ def test_a_denied_doubted_or_relatives_disease_stays_so(normalizer, text, words)
     assert any(r.term == "肺炎" and r.status == "excluded" for r in results)
 
 
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("间断性鑫淼肺炎", ["肺炎"]),
+        ("鑫淼源性肺炎", ["肺炎"]),
+        ("鑫淼胃、十二指肠溃疡", ["胃溃疡", "十二指肠溃疡"]),
+    ],
+)
+def test_a_weak_cue_a_leading_cause_and_shared_words_can_be_explained(normalizer, text, terms):
+    assert not accepted(normalizer.normalize([text])[0])
+    assert accepted(judged(normalizer, text, *((text, term) for term in terms))) == terms
+
+
+@pytest.mark.parametrize(
+    "text", ["胎儿鑫淼肺炎", "陈旧性鑫淼肺炎", "老年性鑫淼白内障", "鑫淼肺炎术后"]
+)
+def test_a_word_that_moves_a_disease_cannot_be_explained_away(normalizer, text):
+    term = "肺炎" if "肺炎" in text else "白内障"
+    assert term not in accepted(judged(normalizer, text, (text, term)))
+
+
+def test_the_judge_sees_the_open_words_and_may_give_them_to_a_settled_term(normalizer):
+    text = "1.高血压 2.急性阑尾炎 3.慢性鑫淼炎 4.肺炎"
+    [case] = normalizer.cases([text])
+    assert case.open == ("慢性鑫淼炎",) and len(case.offers) > 10
+
+    def waiting(term, **more):
+        results = judged(normalizer, text, ("慢性鑫淼炎", term), **more)
+        assert accepted(results) == ["高血压", "急性阑尾炎", "肺炎"]
+        return len(results) - 3
+
+    assert not waiting("肺炎")
+    assert waiting("急性阑尾炎")
+    assert waiting("肺炎", grade=TRUSTED.model_copy(update={"accept": 0.99}))
+
+
 def test_a_contradiction_stands(normalizer):
     results = judged(normalizer, "慢性鑫淼阑尾炎", ("慢性鑫淼阑尾炎", "急性阑尾炎"))
     assert results[0].reason.startswith("contradiction")
