@@ -29,10 +29,10 @@ from rrnorm_core.domains.zh.reader import Reader
 from rrnorm_core.evaluation.figures import percent
 from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.config import NeuralConfig
-from rrnorm_core.neural.dense import DenseIndex
-from rrnorm_core.neural.encoder import COARSE, Encoder, Shapes
+from rrnorm_core.neural.dense import VECTORS, DenseIndex
+from rrnorm_core.neural.encoder import Encoder
 from rrnorm_core.neural.runtime import Runtime
-from rrnorm_core.neural.stage import VECTORS
+from rrnorm_core.neural.windows import COARSE, Shapes
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.choice import Chooser

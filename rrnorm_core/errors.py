@@ -3,7 +3,10 @@
 import re
 from importlib.util import find_spec
 
-_EXTRAS = {"spark": ("pyspark", "pandas"), "neural": ("torch", "transformers", "faiss")}
+_EXTRAS = {
+    "spark": ("pyspark", "pandas"),
+    "neural": ("torch", "transformers", "faiss", "onnx", "onnxruntime"),
+}
 FLOORS = {"torch": (2, 6), "transformers": (4, 50)}
 """A cluster brings its own of these, so pip may never have checked them."""
 

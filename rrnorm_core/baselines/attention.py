@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from rrnorm_core.baselines.ranking import LabelledKeys, Triplets
 from rrnorm_core.config import BundleSettings
 from rrnorm_core.match.dictionary import LevelDictionary
-from rrnorm_core.neural.backbone import Backbone, Tokens
+from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.encoder import Encoder
 from rrnorm_core.neural.runtime import Runtime
+from rrnorm_core.neural.tokens import Tokens
 from rrnorm_core.sparse import spread
 
 _HIDDEN, _RATE, _EPOCHS = 64, 5e-3, 3

@@ -5,9 +5,9 @@ attention needs to know where a sequence ends, and it takes the sequences of eac
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -22,49 +22,42 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 from rrnorm_core.errors import RrnormError
+from rrnorm_core.neural.tokens import LONGEST, TOKENIZER, WEIGHTS, Tokens, tokenize
 from rrnorm_core.sparse import spread
 
-LONGEST = 128
 BLOCK = 64
 """A batch is filled to a multiple of this: the CPU compiles a kernel for each new shape."""
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 """All but cuDNN's, which torch prefers on newer cards, and which plans anew for each shape."""
+Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""From queries, keys and values, each a tensor of token by head by channel."""
 
 
-@dataclass(frozen=True)
-class Tokens:
-    """A text's token ids, the opening token first, and the characters that each one covers."""
-
-    ids: np.ndarray
-    spans: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.ids)
+def attend_alike(query: Tensor, key: Tensor, value: Tensor, count: int) -> Tensor:
+    """`Attention` within each of `count` sequences of one length."""
+    shape = [int(size) for size in query.shape[1:]]
+    three = (part.reshape(count, -1, *shape).transpose(1, 2) for part in (query, key, value))
+    return nn.functional.scaled_dot_product_attention(*three).transpose(1, 2).reshape(-1, *shape)
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, lengths: Sequence[int]) -> Tensor:
-    """Attention within each sequence, for tensors of token by head by channel."""
+    """`Attention` within each sequence."""
     runs = [(len(list(same)), length) for length, same in groupby(lengths)]
     sizes = [count * length for count, length in runs]
     parts = zip(runs, query.split(sizes), key.split(sizes), value.split(sizes), strict=True)
     with sdpa_kernel(_KERNELS) if query.is_cuda else nullcontext():
-        attended = [
-            nn.functional.scaled_dot_product_attention(
-                *(part.unflatten(0, shape).transpose(1, 2) for part in three)
-            )
-            for shape, *three in parts
-        ]
-    return torch.cat([part.transpose(1, 2).flatten(0, 1) for part in attended])
+        return torch.cat([attend_alike(*three, count) for (count, _), *three in parts])
 
 
-def _through(layer: nn.Module, states: Tensor, lengths: Sequence[int]) -> Tensor:
+def _through(layer: nn.Module, states: Tensor, attention: Attention, kept: Tensor | None) -> Tensor:
     """One layer of BERT. Its parts have kept their names in every release of transformers."""
     own = layer.attention.self
-    query, key, value = (
-        project(states).unflatten(1, (own.num_attention_heads, -1))
-        for project in (own.query, own.key, own.value)
-    )
-    states = layer.attention.output(attend(query, key, value, lengths).flatten(1), states)
+    shape = (-1, own.num_attention_heads, own.attention_head_size)
+    three = (project(states).reshape(shape) for project in (own.query, own.key, own.value))
+    attended = attention(*three).flatten(1)
+    if kept is not None:
+        attended, states = attended[kept], states[kept]
+    states = layer.attention.output(attended, states)
     return layer.output(layer.intermediate(states), states)
 
 
@@ -106,11 +99,8 @@ class Backbone(nn.Module):
         return backbone
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
-        """Tokens of each text. The closing token is dropped: it is a tenth of a term's cost."""
-        encodings = (
-            self.tokenizer.encode(text.encode(errors="replace").decode()) for text in texts
-        )
-        return [Tokens(np.array(e.ids[:-1]), np.array(e.offsets[:-1])) for e in encodings]
+        """Tokens of each text."""
+        return tokenize(self.tokenizer, texts)
 
     def tensor(self, values: np.ndarray) -> Tensor:
         """An array, on this model's device."""
@@ -128,18 +118,27 @@ class Backbone(nn.Module):
         """States for sequences laid end to end; fastest when sorted by length."""
         spare = -len(inputs) % BLOCK
         lengths = [*lengths, *[1] * spare]
-        positions = np.minimum(spread(np.array(lengths))[1], self._positions - 1)
-        places = self.tensor(positions + self._first_position).unsqueeze(0)
+        inputs = nn.functional.pad(inputs, (0, 0, 0, spare))
+        positions = self.tensor(spread(np.array(lengths))[1])
         half = self.precision != torch.float32
         with torch.autocast(inputs.device.type, self.precision, enabled=half):
-            states = self.model.embeddings(
-                inputs_embeds=nn.functional.pad(inputs, (0, 0, 0, spare)).unsqueeze(0),
-                position_ids=places,
-                token_type_ids=torch.zeros_like(places),
-            ).squeeze(0)
-            for layer in self.model.encoder.layer:
-                states = _through(layer, states, lengths)
-        return states[: len(inputs)].float()
+            states = self.states(inputs, positions, partial(attend, lengths=lengths))
+        return states[: len(inputs) - spare].float()
+
+    def states(
+        self, inputs: Tensor, positions: Tensor, attention: Attention, kept: Tensor | None = None
+    ) -> Tensor:
+        """The arithmetic of `forward`. With `kept`, the last layer works on those tokens alone."""
+        places = (positions.clamp(max=self._positions - 1) + self._first_position).unsqueeze(0)
+        states = self.model.embeddings(
+            inputs_embeds=inputs.unsqueeze(0),
+            position_ids=places,
+            token_type_ids=torch.zeros_like(places),
+        )[0]
+        layers = self.model.encoder.layer
+        for number, layer in enumerate(layers, 1):
+            states = _through(layer, states, attention, kept if number == len(layers) else None)
+        return states
 
 
 class BackboneModel(nn.Module):
@@ -154,17 +153,17 @@ class BackboneModel(nn.Module):
     def save(self, folder: Path) -> None:
         """Write into an existing folder, with the weights in half precision."""
         self.backbone.model.config.to_json_file(folder / "config.json")
-        self.backbone.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+        self.backbone.tokenizer.save(str(folder / TOKENIZER), pretty=False)
         (folder / self.shape_file).write_text(json.dumps(self._shape), encoding="utf-8")
         weights = {name: value.half().contiguous() for name, value in self.state_dict().items()}
         # The library's own writer makes a file that a cluster's workers may not read.
-        (folder / "weights.safetensors").write_bytes(save(weights))
+        (folder / WEIGHTS).write_bytes(save(weights))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Read what `save` wrote."""
         bert = AutoModel.from_config(AutoConfig.from_pretrained(folder), add_pooling_layer=False)
-        backbone = Backbone(bert.float(), Tokenizer.from_file(str(folder / "tokenizer.json")))
+        backbone = Backbone(bert.float(), Tokenizer.from_file(str(folder / TOKENIZER)))
         model = cls(backbone, **json.loads((folder / cls.shape_file).read_bytes()))
-        model.load_state_dict(load_file(folder / "weights.safetensors"))
+        model.load_state_dict(load_file(folder / WEIGHTS))
         return model

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from rrnorm_core.io.arrays import Stored
@@ -27,6 +26,8 @@ class Blend(Stored):
     @classmethod
     def fit(cls, base: np.ndarray, features: np.ndarray, right: np.ndarray) -> "Blend":
         """Ridge regression on standardised features."""
+        from scipy.optimize import minimize  # Slow to import, and only training needs it.
+
         if not len(right):
             return cls(np.zeros(0))
         mean, scale = features.mean(axis=0), np.maximum(features.std(axis=0), 0.05)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-import torch
-from torch import Tensor
 
-from rrnorm_core.neural.encoder import COARSE, Shapes, pool
+from rrnorm_core.neural.windows import COARSE, Shapes, pool
+
+VECTORS = "terms.faiss"
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class DenseIndex:
         return self.index.search(vectors, min(depth, len(self)))
 
     def nearest(
-        self, states: Sequence[Tensor], depth: int, shapes: Shapes = COARSE
+        self, states: Sequence[np.ndarray], depth: int, shapes: Shapes = COARSE
     ) -> list[np.ndarray]:
         """For each text's states, the `depth` terms nearest to each window, best first."""
         pooled = [pool(part, shapes) for part in states]
-        scores, terms = self.search(torch.cat(pooled).numpy(), depth)
+        scores, terms = self.search(np.concatenate(pooled), depth)
         cuts = np.cumsum([len(part) for part in pooled])[:-1]
         found = []
         for score, term in zip(np.split(scores, cuts), np.split(terms, cuts), strict=True):

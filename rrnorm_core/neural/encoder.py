@@ -1,43 +1,14 @@
-"""The recall encoder: a vector for each term, and one for each window of a text.
-
-A term scores by its best window, so one pass serves a text that holds several diagnoses.
-"""
+"""The recall encoder: a vector for each term, and one for each window of a text."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rrnorm_core.neural.backbone import Backbone, BackboneModel, Tokens
+from rrnorm_core.neural.backbone import Backbone, BackboneModel
 from rrnorm_core.neural.runtime import Runtime
-
-FINE = ((2, 1), (3, 1), (4, 1), (6, 1), (8, 2), (11, 2), (15, 3), (20, 4))
-"""Width and stride, in tokens, of the windows that score a candidate."""
-COARSE = ((4, 3), (8, 4), (15, 8))
-"""The same for the windows that search the whole termbase."""
-SCALE, BAR = 20.0, 0.6
-"""A cosine's logit is the scale times its lead over the bar."""
-Shapes = tuple[tuple[int, int], ...]
-
-
-@cache
-def windows(length: int, shapes: Shapes) -> np.ndarray:
-    """Start and end of a sequence's windows: the whole first, then those of each shape."""
-    found = [(0, length)]
-    for width, stride in shapes:
-        if width < length - 1:
-            starts = [*range(1, length - width, stride), length - width]
-            found += [(start, start + width) for start in starts]
-    return np.array(found)
-
-
-def pool(states: Tensor, shapes: Shapes = ()) -> Tensor:
-    """The mean of each window of one sequence's states, as a unit vector."""
-    start, end = torch.as_tensor(windows(len(states), shapes), device=states.device).T
-    sums = nn.functional.pad(states.cumsum(0), (0, 0, 1, 0))
-    return nn.functional.normalize(sums[end] - sums[start])
+from rrnorm_core.neural.tokens import Tokens
 
 
 class Encoder(BackboneModel):
@@ -59,11 +30,12 @@ class Encoder(BackboneModel):
         parts = self.projection(states).split(lengths)
         return [parts[n] for n in np.argsort(order)]
 
-    def states(self, texts: Sequence[Tokens], runtime: Runtime) -> list[Tensor]:
+    def states(self, texts: Sequence[Tokens], runtime: Runtime) -> list[np.ndarray]:
         """`forward` for any number of texts, on the CPU and without gradients."""
 
-        def run(batch: list[Tokens]) -> Sequence[Tensor]:
-            return torch.cat(self(batch)).cpu().split([len(text) for text in batch])
+        def run(batch: list[Tokens]) -> Sequence[np.ndarray]:
+            cuts = np.cumsum([len(text) for text in batch])[:-1]
+            return np.split(torch.cat(self(batch)).cpu().numpy(), cuts)
 
         return runtime.map(run, texts, [len(text) for text in texts])
 

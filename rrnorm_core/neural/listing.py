@@ -6,17 +6,20 @@ from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
+from tokenizers import Tokenizer
 
 from rrnorm_core.decompose.components import Component
 from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.io.arrays import Stored, StoredAs
-from rrnorm_core.neural.backbone import Backbone, Tokens
+from rrnorm_core.neural.tokens import Tokens, tokenize
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.retrieve.terms import TermIndex
 
 BRANCHES = ("disease", "site", "operation")
 MARKS = 11
 TERM_TOKENS = 32
+OPENING = 4
+"""A token's role in a branch is twice its side, plus one if the other side has it; or this."""
 _LETTERS = {kind: kind[0] for kind in BRANCHES}
 
 
@@ -52,20 +55,25 @@ class Listing:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def in_candidates(self) -> np.ndarray:
+        """Which tokens are not the mention's."""
+        return np.arange(len(self)) >= self.sizes[0]
+
 
 @dataclass(frozen=True)
 class Lister:
     """Makes listings."""
 
-    backbone: Backbone
+    tokenizer: Tokenizer
     index: TermIndex
     info: TermInfo
 
     def listing(self, mention: Mention, terms: Sequence[int]) -> Listing:
         """The mention with these candidates, in this order."""
         index = self.index
-        queries = self.backbone.tokenize([query.text for query in mention.queries])
-        names = self.backbone.tokenize([index.names[term] for term in terms])
+        queries = tokenize(self.tokenizer, [query.text for query in mention.queries])
+        names = tokenize(self.tokenizer, [index.names[term] for term in terms])
         text, *phrases = (tokens.ids.tolist() for tokens in queries)
         parts = [tokens.ids[:TERM_TOKENS].tolist() for tokens in names]
         typed, implied = _grams([text]), _grams([text, *phrases])
@@ -86,6 +94,20 @@ class Lister:
             sizes=[len(part) for part in (text, *parts)],
             by_kind=[[_of_kind(*whole, _LETTERS[kind]) for whole in wholes] for kind in BRANCHES],
         )
+
+
+def branch_pairs(listings: Sequence[Listing], number: int) -> list[tuple[list[int], list[int]]]:
+    """For each candidate, its mention's tokens of one branch's kind, and its own."""
+    kinds = (listing.by_kind[number] for listing in listings)
+    return [(kind[0], term) for kind in kinds for term in kind[1:]]
+
+
+def pair_tokens(text: list[int], term: list[int]) -> np.ndarray:
+    """What a branch reads of a pair: a row of id, role and place for each token."""
+    rows = [(0, OPENING, 0)]
+    rows += [(token, int(token in term), at) for at, token in enumerate(text)]
+    rows += [(token, 2 + (token in text), at) for at, token in enumerate(term)]
+    return np.array(rows, np.int64)
 
 
 def by_mention(candidates: Candidates, rows: np.ndarray) -> list[np.ndarray]:

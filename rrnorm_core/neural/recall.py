@@ -8,11 +8,10 @@ import numpy as np
 from scipy.special import log_softmax
 
 from rrnorm_core.decompose.mentions import Mention
-from rrnorm_core.neural.backbone import Tokens
-from rrnorm_core.neural.dense import DenseIndex
-from rrnorm_core.neural.encoder import BAR, FINE, SCALE, Encoder, pool, windows
 from rrnorm_core.neural.listing import TermInfo
-from rrnorm_core.neural.runtime import Runtime
+from rrnorm_core.neural.networks import Networks
+from rrnorm_core.neural.tokens import Tokens, tokenize
+from rrnorm_core.neural.windows import BAR, FINE, SCALE, pool, windows
 from rrnorm_core.rank.candidates import Candidates, Retriever
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.text.spans import Positions
@@ -31,17 +30,15 @@ class DenseRecall:
     vector for each form, and the whole phrase is searched.
     """
 
-    encoder: Encoder
-    dense: DenseIndex
+    networks: Networks
     index: TermIndex
     info: TermInfo
-    runtime: Runtime
 
     def widen(
         self, mentions: Sequence[Mention], candidates: Candidates
     ) -> tuple[Candidates, np.ndarray]:
         """The ranker's candidates, ordered by mention, with those that it missed; and features."""
-        tokens = self.encoder.backbone.tokenize([mention.text for mention in mentions])
+        tokens = tokenize(self.networks.tokenizer, [mention.text for mention in mentions])
         cuts = np.searchsorted(candidates.mention, np.arange(len(mentions) + 1))
         ranked = [candidates[start:end] for start, end in pairwise(cuts)]
         search = self._by_synonyms if self.index.domain.one_phrase else self._by_windows
@@ -51,11 +48,11 @@ class DenseRecall:
     def _by_windows(
         self, mentions: Sequence[Mention], tokens: list[Tokens], ranked: list[Candidates]
     ) -> Iterator[tuple[Candidates, np.ndarray]]:
-        states, (depth, most) = self.encoder.states(tokens, self.runtime), _BY_WINDOWS
-        for n, near in enumerate(self.dense.nearest(states, depth)):
+        states, (depth, most) = self.networks.states(tokens), _BY_WINDOWS
+        for n, near in enumerate(self.networks.dense.nearest(states, depth)):
             added = near[~np.isin(near, ranked[n].term)][:most]
-            vectors = self.dense.vectors(np.concatenate([ranked[n].term, added]))
-            cosines = pool(states[n], FINE).numpy() @ vectors.T
+            vectors = self.networks.dense.vectors(np.concatenate([ranked[n].term, added]))
+            cosines = pool(states[n], FINE) @ vectors.T
             best = windows(len(tokens[n]), FINE)[cosines[:, len(ranked[n]) :].argmax(axis=0)]
             evidence = []
             for term, (first, last) in zip(added, best, strict=True):
@@ -75,15 +72,16 @@ class DenseRecall:
         self, mentions: Sequence[Mention], tokens: list[Tokens], ranked: list[Candidates]
     ) -> Iterator[tuple[Candidates, np.ndarray]]:
         """The features are the ranker's, and the cosines with a term's best, own and mean form."""
-        vectors, (depth, most) = self.encoder.vectors(tokens, self.runtime), _BY_SYNONYMS
-        for n, terms in enumerate(self.index.term[self.dense.search(vectors, depth)[1]]):
+        vectors = np.concatenate([pool(states) for states in self.networks.states(tokens)])
+        depth, most = _BY_SYNONYMS
+        for n, terms in enumerate(self.index.term[self.networks.dense.search(vectors, depth)[1]]):
             near = np.array([*dict.fromkeys(terms.tolist())][:most])
             added = near[~np.isin(near, ranked[n].term)]
             whole = Positions.span(0, len(mentions[n].text))
             own = _joined(ranked[n], n, near, added, [whole] * len(added))
             owner, forms = self.index.forms_of(own.term)
             _, starts, sizes = np.unique(owner, return_index=True, return_counts=True)
-            cosines = self.dense.vectors(forms) @ vectors[n]
+            cosines = self.networks.dense.vectors(forms) @ vectors[n]
             best, ranker = np.maximum.reduceat(cosines, starts), np.maximum(own.logit, UNRANKED)
             mean = np.add.reduceat(cosines, starts) / sizes
             views = [ranker, ranker - ranker.max(), ranker == UNRANKED, np.log(sizes)]

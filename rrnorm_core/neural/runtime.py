@@ -1,12 +1,10 @@
-"""Where the models run, and in what precision."""
+"""Where torch runs the models, and in what precision."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
-import faiss
 import torch
 
 from rrnorm_core.errors import RrnormError
@@ -15,12 +13,6 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 CPU_TOKENS, GPU_TOKENS = 1024, 65536
-_MOST_WORKERS, _FEWEST_ITEMS = 4, 32
-
-
-def _use(threads: int) -> None:
-    torch.set_num_threads(threads)
-    faiss.omp_set_num_threads(threads)
 
 
 def _check_kernels(name: str) -> None:
@@ -50,10 +42,8 @@ class Runtime:
     tokens: int
 
     @classmethod
-    def choose(cls, device: str | None = None, threads: int | None = None) -> "Runtime":
+    def choose(cls, device: str | None = None) -> "Runtime":
         """The device named, else a GPU if there is one."""
-        if threads:
-            _use(threads)
         name = device or ("cuda" if torch.cuda.is_available() else "cpu")
         if name == "cpu":
             fast = torch.cpu._is_avx512_bf16_supported()
@@ -84,23 +74,6 @@ class Runtime:
         for module in model.eval().backbone.modules():
             if isinstance(module, torch.nn.Linear):
                 module.to(self.dtype)
-
-    def shared_out(self, run: Callable[[int, int], Output], count: int) -> list[Output]:
-        """Run on consecutive ranges of some items, one range for each CPU thread.
-
-        Threads that each have their own texts wait for each other far less than those that share
-        each matrix product.
-        """
-        threads = torch.get_num_threads() if self.device.type == "cpu" else 1
-        workers = min(threads, _MOST_WORKERS, count // _FEWEST_ITEMS)
-        if workers < 2:
-            return [run(0, count)]
-        cuts = [count * number // workers for number in range(workers + 1)]
-        try:
-            with ThreadPoolExecutor(workers, "rrnorm", _use, (threads // workers,)) as pool:
-                return list(pool.map(run, cuts[:-1], cuts[1:]))
-        finally:
-            torch.set_num_threads(threads)
 
     def map(
         self,

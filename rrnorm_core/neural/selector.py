@@ -6,19 +6,18 @@ with a candidate through one kind of component, with every other token masked ou
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rrnorm_core.neural.backbone import Backbone, BackboneModel, attend
-from rrnorm_core.neural.listing import BRANCHES, MARKS, Listing
+from rrnorm_core.neural.backbone import Attention, Backbone, BackboneModel, attend
+from rrnorm_core.neural.listing import BRANCHES, MARKS, OPENING, Listing, branch_pairs, pair_tokens
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.sparse import spread
 
 _WIDTH, _HEADS, _PLACES, _HIDDEN = 96, 4, 32, 256
-_OPENING = 4
-"""A token's role in a branch is twice its side, plus one if the other side has it; or this."""
 
 
 def _means(states: Tensor, sizes: Sequence[int]) -> Tensor:
@@ -31,7 +30,7 @@ class Branch(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.narrow = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, _WIDTH))
-        self.role, self.place = nn.Embedding(_OPENING + 1, _WIDTH), nn.Embedding(_PLACES, _WIDTH)
+        self.role, self.place = nn.Embedding(OPENING + 1, _WIDTH), nn.Embedding(_PLACES, _WIDTH)
         nn.init.normal_(self.place.weight, std=0.1)
         self.attention = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 3 * _WIDTH))
         self.attended = nn.Linear(_WIDTH, _WIDTH)
@@ -45,24 +44,24 @@ class Branch(nn.Module):
     def forward(self, backbone: Backbone, pairs: Sequence[tuple[list[int], list[int]]]) -> Tensor:
         """A vector for each pair of the mention's tokens and a candidate's."""
         order = np.argsort([len(text) + len(term) for text, term in pairs], kind="stable")
-        rows, lengths = [], []
-        for text, term in (pairs[n] for n in order):
-            rows.append((0, _OPENING, 0))
-            rows += [(token, int(token in term), at) for at, token in enumerate(text)]
-            rows += [(token, 2 + (token in text), at) for at, token in enumerate(term)]
-            lengths.append(1 + len(text) + len(term))
-        ids, roles, places = np.array(rows).T
+        tokens = [pair_tokens(*pairs[n]) for n in order]
+        lengths = [len(pair) for pair in tokens]
+        ids, roles, places = np.concatenate(tokens).T
         distinct, repeats = np.unique(ids, return_inverse=True)
         # The main path trains the embeddings; a gradient from here would be a whole table more.
         narrowed = self.narrow(backbone.embed(distinct).detach())
         # Plain indexing would sum its gradient in an order that depends on the threads.
-        states = nn.functional.embedding(backbone.tensor(repeats), narrowed)
-        states = states + self.role(backbone.tensor(roles))
-        states = states + self.place(backbone.tensor(np.minimum(places, _PLACES - 1)))
-        query, key, value = self.attention(states).unflatten(1, (3, _HEADS, -1)).unbind(1)
-        states = states + self.attended(attend(query, key, value, lengths).flatten(1))
-        states = states + self.feed(states)
+        inputs = nn.functional.embedding(backbone.tensor(repeats), narrowed)
+        attention = partial(attend, lengths=lengths)
+        states = self.states(inputs, backbone.tensor(roles), backbone.tensor(places), attention)
         return _means(states, lengths)[backbone.tensor(np.argsort(order))]
+
+    def states(self, inputs: Tensor, roles: Tensor, places: Tensor, attention: Attention) -> Tensor:
+        """A state for each token, from its narrowed embedding."""
+        states = inputs + self.role(roles) + self.place(places.clamp(max=_PLACES - 1))
+        three = self.attention(states).reshape(-1, 3, _HEADS, _WIDTH // _HEADS).unbind(1)
+        states = states + self.attended(attention(*three).flatten(1))
+        return states + self.feed(states)
 
 
 class Selector(BackboneModel):
@@ -91,8 +90,7 @@ class Selector(BackboneModel):
         place = spread(np.array([len(listing.sizes) for listing in listings]))[1]
         views = [parts[backbone.tensor(place > 0)]]
         for number, branch in enumerate(self.branches):
-            kinds = (listing.by_kind[number] for listing in listings)
-            views.append(branch(backbone, [(kind[0], term) for kind in kinds for term in kind[1:]]))
+            views.append(branch(backbone, branch_pairs(listings, number)))
         return views
 
     def forward(self, listings: Sequence[Listing]) -> Tensor:

@@ -15,6 +15,7 @@ from rrnorm_core.bundle.tables import (
     shipped_digest,
 )
 from rrnorm_core.domains.registry import open_domain
+from rrnorm_core.errors import require_extra
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.training.build import Report, build
 from rrnorm_core.training.keeping import kept_inputs
@@ -23,11 +24,13 @@ from rrnorm_core.training.keeping import kept_inputs
 def migrate(bundle: str | Path) -> Manifest:
     """Store this release's knowledge and name index in a bundle, which keeps all that it learnt.
 
-    The bundle gives the same results before and after, but loads faster. A current one is left.
+    A `full` one also gets the graphs that a CPU runs. The bundle gives the same results before and
+    after, but loads faster. A current one is left.
     """
     folder = Path(bundle).resolve()
     manifest = read_manifest(folder, inputs=True)
-    if is_current(manifest):
+    lacks_graphs = manifest.profile == "full" and not _has_graphs(folder)
+    if is_current(manifest) and not lacks_graphs:
         return manifest
     check_replaceable(folder)
     with staged(folder) as new:
@@ -35,11 +38,22 @@ def migrate(bundle: str | Path) -> Manifest:
             if name.split("/")[0] not in (OWN, JOINED, LEVELS) and (folder / name).exists():
                 (new / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(folder / name, new / name)
+        if lacks_graphs:
+            from rrnorm_core.neural.export import save_graphs
+
+            save_graphs(new / "neural")
         settings = manifest.settings
         knowledge = save_knowledge(new, str(settings.domain), own_knowledge(folder, manifest))
         domain = open_domain(settings.domain, settings.unit, knowledge)
         domain.build_reader(Termbase.load(new / "termbase.json"), new / LEVELS)
         return write_manifest(new, manifest.edition, settings, manifest.summary, shipped_digest())
+
+
+def _has_graphs(bundle: Path) -> bool:
+    require_extra("neural")
+    from rrnorm_core.neural.cpu import GRAPHS
+
+    return (bundle / "neural" / GRAPHS).exists()
 
 
 def rebuild(bundle: str | Path, report: Report = lambda step: None) -> Manifest:

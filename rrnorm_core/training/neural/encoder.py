@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.config import EncoderConfig
 from rrnorm_core.neural.dense import DenseIndex
-from rrnorm_core.neural.encoder import BAR, FINE, SCALE, Encoder, pool, wholes
+from rrnorm_core.neural.encoder import Encoder, wholes
 from rrnorm_core.neural.runtime import Runtime
+from rrnorm_core.neural.windows import BAR, FINE, SCALE, members
 from rrnorm_core.retrieve.lexical import LexicalIndex, gram_weights
 from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.text.ngrams import Grams
@@ -110,8 +111,9 @@ class EncoderTrainer:
         def among(sets: Sequence) -> Tensor:
             return self.encoder.backbone.tensor(np.stack([np.isin(terms, one) for one in sets]))
 
-        vectors = wholes(states[len(batch) :]).T
-        cosines = torch.stack([(pool(s, FINE) @ vectors).amax(0) for s in states[: len(batch)]])
+        vectors, tensor = wholes(states[len(batch) :]).T, self.encoder.backbone.tensor
+        sums = (tensor(members(len(text), FINE)) @ text for text in states[: len(batch)])
+        cosines = torch.stack([(nn.functional.normalize(s) @ vectors).amax(0) for s in sums])
         right = among([example.terms for example in examples])
         if self._config.loss == "triplet":
             return triplet_loss(cosines, right, among(negatives), self._config.margin)

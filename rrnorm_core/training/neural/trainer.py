@@ -14,12 +14,13 @@ from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.blend import Blend, cross_fit
 from rrnorm_core.neural.config import NeuralConfig, SelectorConfig
-from rrnorm_core.neural.dense import DenseIndex
+from rrnorm_core.neural.dense import VECTORS, DenseIndex
 from rrnorm_core.neural.encoder import Encoder
+from rrnorm_core.neural.export import save_graphs
 from rrnorm_core.neural.listing import Lister, TermInfo, kind_letters
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
-from rrnorm_core.neural.stage import VECTORS, Blends, NeuralStage
+from rrnorm_core.neural.stage import Blends, NeuralStage
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.termbase.termbase import Example
@@ -70,6 +71,7 @@ class NeuralTrainer:
         if self.config.selector:
             shutil.copytree(self.selector(self.config.selector), folder / "selector")
         self._info.save(folder / "notes")
+        save_graphs(folder)
         self.report("Blending the scores")
         unseen = [is_held_out(e) or not self.config.learns for e in self.data.examples]
         held = np.flatnonzero(unseen)
@@ -110,7 +112,10 @@ class NeuralTrainer:
             run = TrainingRun(config, self.seed, self._runtime, checkpoint, self.report)
             right, doubtful = self.data.judge(self.candidates)
             usable = self._open(self._taught)[self.candidates.mention] & ~doubtful
-            lister, mentions = Lister(backbone, self.index, self._info), self.data.mentions
+            lister, mentions = (
+                Lister(backbone.tokenizer, self.index, self._info),
+                self.data.mentions,
+            )
             train_selector(selector, lister, mentions, self.candidates[usable], right[usable], run)
             selector.save(output)
 

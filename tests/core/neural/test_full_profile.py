@@ -1,16 +1,28 @@
 import json
 import shutil
+import subprocess
+import sys
+import threading
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
 from rrnorm_core import Normalizer, build
+from rrnorm_core.bundle.manifest import write_manifest
 from rrnorm_core.errors import RrnormError
+from rrnorm_core.neural.cpu import GRAPHS
+from rrnorm_core.neural.gpu import TorchNetworks
+from rrnorm_core.neural.listing import Lister
+from rrnorm_core.neural.runtime import Runtime
+from rrnorm_core.neural.tokens import tokenize
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.training.config import BuildConfig
+from rrnorm_core.training.migrate import migrate
 from tiny_backbone import tiny_config, write_backbone
 
 TERMS = {
@@ -83,7 +95,7 @@ def test_a_bundle_loads_in_silence_and_holds_no_pickle(files, built, capfd):
     Normalizer.load(files / "bundle")
     assert capfd.readouterr() == ("", "")
     kinds = {name.rpartition(".")[2] for name in built.files if name.startswith("neural/")}
-    assert kinds == {"safetensors", "json", "faiss", "npy"}
+    assert kinds == {"safetensors", "json", "faiss", "npy", "onnx"}
 
 
 def test_weights_are_as_readable_as_the_rest_of_the_bundle(files, built):
@@ -106,21 +118,70 @@ def test_scores_do_not_depend_on_the_batch(full):
     together = full.analyse(TEXTS)[2]
     alone = Candidates.join([full.analyse([text])[2] for text in TEXTS])
     assert together.term.tolist() == alone.term.tolist()
-    np.testing.assert_allclose(together.logit, alone.logit, atol=0.02)
+    np.testing.assert_allclose(together.logit, alone.logit, atol=1e-4)
 
 
-def test_threads_that_share_out_a_batch_score_it_as_one_would(full, monkeypatch):
-    alone, threads = full.analyse(TEXTS)[2], torch.get_num_threads()
-    monkeypatch.setattr("rrnorm_core.neural.runtime._FEWEST_ITEMS", 1)
-    torch.set_num_threads(3)
-    shared = full.analyse(TEXTS)[2]
-    assert torch.get_num_threads() == 3
-    torch.set_num_threads(threads)
+@pytest.mark.parametrize("limit", [1, 3])
+def test_threads_keep_to_the_limit_and_score_a_batch_as_one_would(full, monkeypatch, limit):
+    alone, score, used = full.analyse(TEXTS)[2], type(full.neural).score, []
+
+    def counted(*arguments):
+        used.append(threading.current_thread() is threading.main_thread())
+        return score(*arguments)
+
+    monkeypatch.setattr("rrnorm_core.neural.stage._FEWEST_MENTIONS", 1)
+    monkeypatch.setattr(type(full.neural), "score", counted)
+    with threadpool_limits(limit):
+        shared = full.analyse(TEXTS)[2]
+    assert used == [limit == 1] * limit
     assert (shared.mention.tolist(), shared.term.tolist()) == (
         alone.mention.tolist(),
         alone.term.tolist(),
     )
-    np.testing.assert_allclose(shared.logit, alone.logit, atol=0.02)
+    np.testing.assert_allclose(shared.logit, alone.logit, atol=1e-4)
+
+
+def test_a_cpu_codes_without_torch_and_goes_on_after_a_fork(files, built):
+    script = f"""
+import os, signal, sys
+from rrnorm_core import Normalizer
+normalizer = Normalizer.load({str(files / "bundle")!r}, device="cpu", threads=1)
+coded = normalizer.normalize({TEXTS!r})
+assert not {{"torch", "transformers"}} & set(sys.modules)
+if not os.fork():
+    signal.alarm(60)
+    os._exit(normalizer.normalize({TEXTS!r}) != coded)
+assert os.wait()[1] == 0
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_eight_bits_agree_with_the_torch_modules_that_a_gpu_runs(files, full):
+    runtime, recall = Runtime(torch.device("cpu"), torch.float32, 64), full.neural.recall
+    exact = TorchNetworks(files / "bundle" / "neural", runtime)
+    texts = tokenize(exact.tokenizer, [*TEXTS, "肺", "胃" * 200])
+    for rounded, states in zip(recall.networks.states(texts), exact.states(texts), strict=True):
+        assert np.linalg.norm(rounded - states) < 0.03 * np.linalg.norm(states)
+    lister = Lister(exact.tokenizer, recall.index, recall.info)
+    mentions = full.analyse(TEXTS).mentions
+    listings = [lister.listing(each, terms) for each in mentions for terms in ([3], [0, 4, 7])]
+    rounded, scores = (np.concatenate(each.scores(listings)) for each in (recall.networks, exact))
+    np.testing.assert_allclose(rounded, scores, atol=0.02 * np.ptp(scores))
+
+
+def test_no_weight_can_overflow_on_a_cpu_without_vnni(files, built):
+    graphs = [onnx.load(path).graph for path in (files / "bundle").rglob("*.onnx")]
+    tensors = [onnx.numpy_helper.to_array(each) for graph in graphs for each in graph.initializer]
+    largest = max(abs(each.astype(int)).max() for each in tensors if each.dtype == np.int8)
+    assert 2 * 255 * largest < 2**15
+
+
+def test_a_bundle_without_graphs_gets_them_from_migration(files, built, full, tmp_path):
+    bundle = shutil.copytree(files / "bundle", tmp_path / "bundle", ignore=lambda *_: [GRAPHS])
+    (bundle / "manifest.json").unlink()
+    write_manifest(bundle, built.edition, built.settings, built.summary, built.shipped)
+    assert Normalizer.load(bundle, device="cpu").normalize(TEXTS) == full.normalize(TEXTS)
+    assert migrate(bundle).files == built.files
 
 
 @settings(max_examples=25)

@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,10 +17,15 @@ from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.neural.backbone import Backbone, attend
 from rrnorm_core.neural.blend import Blend, cross_fit
-from rrnorm_core.neural.encoder import FINE, Encoder, windows
+from rrnorm_core.neural.cpu import Graph, Int8Index
+from rrnorm_core.neural.dense import DenseIndex
+from rrnorm_core.neural.encoder import Encoder
+from rrnorm_core.neural.export import search_graph
 from rrnorm_core.neural.listing import BRANCHES, Lister, TermInfo, kind_letters
+from rrnorm_core.neural.networks import open_networks
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.selector import Selector
+from rrnorm_core.neural.windows import FINE, windows
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.termbase.termbase import Example, Termbase
 from rrnorm_core.training.neural.encoder import EncoderTrainer, softmax_loss, triplet_loss
@@ -169,7 +175,7 @@ def listing(backbone, words, name="胃炎切除"):
     parts = [Component(0, 1, "site"), Component(1, 2, "disease"), Component(2, 4, "operation")]
     index = TermIndex.build(Termbase("test", [name], [["K29.7"]]), ChineseDiagnoses(Knowledge([])))
     info = TermInfo([kind_letters(4, parts)], np.zeros(1))
-    return Lister(backbone, index, info).listing(mention, [0])
+    return Lister(backbone.tokenizer, index, info).listing(mention, [0])
 
 
 @pytest.mark.parametrize(
@@ -219,10 +225,23 @@ def test_no_room_for_one_text_is_an_error_and_not_a_loop():
         runtime().map(run, NAMES, [len(name) for name in NAMES])
 
 
+@pytest.mark.parametrize("terms", [1, 5, 129, 3001])
+def test_the_search_in_eight_bits_finds_terms_as_near_as_the_exact_one_does(terms):
+    vectors = np.random.default_rng(0).normal(size=(terms + 70, 64)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    exact, queries = DenseIndex.of(vectors[:terms]), vectors[terms:]
+    cosines, places = Int8Index(exact.index, Graph(search_graph(exact))).search(queries, 6)
+    nearest = exact.search(queries, 6)[0]
+    np.testing.assert_allclose(cosines, nearest, atol=0.01)
+    np.testing.assert_allclose(
+        np.einsum("qd,qkd->qk", queries, vectors[places]), nearest, atol=0.02
+    )
+
+
 @pytest.mark.parametrize("device", ["cuda:99", "gpu"])
 def test_a_missing_device_is_named(device):
     with pytest.raises(RrnormError, match=f"no device '{device}'.*cpu"):
-        Runtime.choose(device)
+        open_networks(Path("unread"), device)
 
 
 @pytest.mark.parametrize(
