@@ -9,9 +9,10 @@ import pandas as pd
 from pyspark.sql import Column
 from pyspark.sql.functions import pandas_udf
 
+from rrnorm_core.errors import RrnormError
 from rrnorm_udfs.bundles import WorkerBundle
 from rrnorm_udfs.normalize import columns_of, decided_of, items_of
-from rrnorm_udfs.values import text_of
+from rrnorm_udfs.values import text_of, worker_refusal
 
 if TYPE_CHECKING:
     from rrnorm_core.judge.cases import Case
@@ -44,7 +45,10 @@ def case_udf(bundle: WorkerBundle) -> Callable[..., Column]:
         for batch in batches:
             normalizer, items = bundle.load(), items_of(batch)
             texts, contexts, components = columns_of(items)
-            found = normalizer.cases(texts, contexts, components, decided_of(items))
+            try:
+                found = normalizer.cases(texts, contexts, components, decided_of(items))
+            except RrnormError as error:  # such as a GPU with too little memory
+                raise worker_refusal(error) from None
             values = [
                 case and _case_json(case, question_key(case, normalizer.coder)) for case in found
             ]
