@@ -40,6 +40,9 @@ resources:
             - whl: ../../dist/*.whl
             # For a `full` bundle, on an ML runtime:
             # - pypi: {package: faiss-cpu}
+            # These releases keep the runtime's protobuf.
+            # - pypi: {package: onnx==1.17.0}
+            # - pypi: {package: onnxruntime==1.20.1}
           new_cluster:
             spark_version: ${var.spark_version}
             node_type_id: ${var.node_type}

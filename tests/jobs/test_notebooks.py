@@ -13,7 +13,8 @@ def test_the_install_keeps_the_runtimes_libraries(monkeypatch, tmp_path):
     monkeypatch.setattr("importlib.metadata.distributions", lambda: runtime)
     monkeypatch.chdir(NOTEBOOKS)
     wanted = Notebook("00_install", None).names["wanted"].split()
-    assert wanted == ["numpy==1.0", "torch==1.0", NOTEBOOKS.parent.as_uri(), "faiss-cpu"]
+    added = [NOTEBOOKS.parent.as_uri(), "faiss-cpu", "onnx", "onnxruntime"]
+    assert wanted == ["numpy==1.0", "torch==1.0", *added]
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match="wheel"):
         Notebook("00_install", None)
