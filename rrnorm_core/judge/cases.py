@@ -85,10 +85,12 @@ def case_of(
         if len(likely.keys() - settled) < _BEST + 2 * len(segments):
             likely.setdefault(term, 0.0)
     masked = mask(proposal.text)
+    # An operation's context is only the list that it stands in, which is the text itself.
+    document = proposal.readings[0].segment.context if index.domain.one_phrase else ""
     offers = [Offer(term, round(p, 3)) for term, p in likely.items() if term not in settled]
     return Case(
         text=masked,
-        context=_excerpt(proposal.readings[0].segment.context, proposal.text),
+        context=_excerpt(document, proposal.text),
         settled=settled,
         chosen=tuple(dict.fromkeys(match.term for match in chosen)),
         offers=tuple(sorted(offers, key=lambda offer: -offer.probability)),

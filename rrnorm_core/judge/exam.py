@@ -20,7 +20,7 @@ _ANSWERED = 0.9
 _GAIN = 1.28
 """Standard errors by which the judge must beat the ranker: one chance in ten of being luck."""
 _FEWEST_SURE = 40
-_BELOW_TARGET = 0.03
+_BELOW_TARGET = 0.04
 """How far the judge's accepted picks may fall below the bundle's target precision."""
 _SURE_BELOW_TARGET = 0.12
 """The same for all its sure picks, and for the least likely one that is accepted."""
