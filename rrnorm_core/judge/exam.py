@@ -153,7 +153,9 @@ def grade(
         return sat
     sat = sat.model_copy(update={"standing": "suggests", "weights": _fit(picks)})
     accept = _threshold(sat, picks, target)
-    return sat.model_copy(update={"standing": "accepts", "accept": accept}) if accept else sat
+    if accept is None:
+        return sat
+    return sat.model_copy(update={"standing": "accepts", "accept": accept})
 
 
 def _f1s(counts: np.ndarray) -> tuple[list[float], bool]:
@@ -193,5 +195,8 @@ def _threshold(sat: Grade, picks: Sequence[tuple[Finding, bool]], target: float)
     if not admits or right.mean() < target - _SURE_BELOW_TARGET:
         return None
     mean = np.cumsum(confidence) / np.arange(1, len(sure) + 1)
-    allowed = (mean >= target - _BELOW_TARGET) & (confidence >= target - _SURE_BELOW_TARGET)
+    floor = round(target - _SURE_BELOW_TARGET, 4)
+    allowed = (mean >= target - _BELOW_TARGET) & (confidence >= floor)
+    if allowed.all():  # The least likely pick of this exam is then no limit.
+        return floor
     return float(confidence[allowed][-1]) if allowed.sum() >= _FEWEST_SURE / 2 else None
