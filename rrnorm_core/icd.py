@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 
 _MORPHOLOGY = re.compile(r"M\d{4,6}/\d|[89]\d{3}/\d")
 _ICD_10 = re.compile(r"([A-Z]\d\d)(?:(\.\d)|(?![\d/]))")
@@ -12,8 +13,10 @@ _CHAPTERS = """
     K00-K93 L00-L99 M00-M99 N00-N99 O00-O99 P00-P96 Q00-Q99 R00-R99 S00-T98 U00-U99 V01-Y98 Z00-Z99
 """.split()  # noqa: SIM905
 """Those of ICD-9-CM-3's procedures, then ICD-10's."""
+_remembered = lru_cache(maxsize=1 << 16)
 
 
+@_remembered
 def is_morphology(code: str) -> bool:
     """Whether this is a morphology code alone, as `M81400/3` is and `M81.400` is not."""
     return bool(_MORPHOLOGY.fullmatch(code))
@@ -24,6 +27,7 @@ def is_icd_10(code: str) -> bool:
     return bool(_ICD_10.match(code))
 
 
+@_remembered
 def category(code: str) -> str:
     """`C50` for `C50.902`, `47` for `47.0100`, and the histology `M8140` for `M81400/3`."""
     if is_morphology(code):
@@ -32,6 +36,7 @@ def category(code: str) -> str:
     return found[1] if found else code
 
 
+@_remembered
 def subcategory(code: str) -> str:
     """`C50.9` for `C50.902`, `I10` for `I10.x00`, and `M8140/3` for `M81400/3`."""
     if is_morphology(code):
@@ -40,6 +45,7 @@ def subcategory(code: str) -> str:
     return found[0] if found else code
 
 
+@_remembered
 def chapter(code: str) -> str | None:
     """The chapter by its categories: `C00-D48` for `C50.902`. A morphology code is in none."""
     found = _ICD_10.match(code) or _ICD_9.match(code)

@@ -4,11 +4,13 @@ A table has one entry a line and no header; a line that starts with `#` is a com
 `aliases` is the file `aliases.tsv`, then the files `aliases/*.tsv` in the order of their names.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 SHIPPED = Path(__file__).parent
 Rows = list[list[str]]
+T = TypeVar("T")
 
 
 class Knowledge:
@@ -18,6 +20,7 @@ class Knowledge:
         self._folders = tuple(folders)
         self._added = added or {}
         self._parsed: dict[str, Rows] = {}
+        self._shared: dict[Callable, Any] = {}
 
     @classmethod
     def shipped(cls, domain: str = "zh_diagnosis", extra: Path | None = None) -> "Knowledge":
@@ -36,6 +39,12 @@ class Knowledge:
                 if line.strip() and not line.startswith("#")
             ] + self._added.get(table, [])
         return self._parsed[table]
+
+    def shared(self, make: Callable[["Knowledge"], T]) -> T:
+        """What `make` builds from the tables, built once for all the stages that ask."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        return self._shared[make]
 
     def words(self, table: str) -> list[str]:
         """Every cell of a table that is a plain list."""

@@ -53,8 +53,8 @@ class CodeRanges:
 
     def cover(self, codes: Iterable[str]) -> bool:
         """Whether any of these codes is in a range. The morphology M91800/3 is not in chapter M."""
-        return any(
-            low <= code and code[: len(high)] <= high and not is_morphology(code)
-            for code in codes
-            for low, high in self.bounds
-        )
+        for code in codes:
+            for low, high in self.bounds:
+                if low <= code and code[: len(high)] <= high and not is_morphology(code):
+                    return True
+        return False

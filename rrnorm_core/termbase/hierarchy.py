@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from rrnorm_core.results import Role
 from rrnorm_core.termbase.codes import category, is_lone_asterisk, is_morphology
@@ -77,6 +77,7 @@ class Hierarchy:
         return "heading" if self.is_heading(code) else None
 
 
+@lru_cache(maxsize=1 << 16)
 def _stem(code: str) -> str:
     return re.split(r"[+*†]", code)[0].replace(".", "").upper()
 

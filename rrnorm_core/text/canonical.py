@@ -48,8 +48,14 @@ def _respell(char: str) -> str:
 class _Spellings(dict[int, str]):
     """A table for `str.translate` that learns each character when it first meets it."""
 
+    def __init__(self) -> None:
+        self.dropped: set[str] = set()
+        """The characters met so far that are spelt as nothing."""
+
     def __missing__(self, point: int) -> str:
-        spelling = self[point] = _respell(chr(point))
+        if not (spelling := _respell(chr(point))):
+            self.dropped.add(chr(point))
+        self[point] = spelling
         return spelling
 
 
@@ -84,6 +90,8 @@ class Canonical:
 
     def folded(self) -> "Canonical":
         """The comparison form: see `fold`."""
+        if " " not in self.text and "\n" not in self.text:
+            return self
         tight = self.without(_LOOSE_SPACE)
         return Canonical(tight.text.replace("\n", " "), tight.offsets)
 
@@ -91,12 +99,15 @@ class Canonical:
 def canonical(text: str) -> Canonical:
     """Simplified, half-width and lower case, with spaces, line breaks and list markers kept."""
     spelt = text.translate(_SPELLINGS)
-    if spelt == text:
-        return Canonical(text, tuple(range(len(text))))
+    if spelt == text or (len(spelt) == len(text) and _SPELLINGS.dropped.isdisjoint(text)):
+        return Canonical(spelt, tuple(range(len(text))))
     offsets = tuple(i for i, char in enumerate(text) for _ in _SPELLINGS[ord(char)])
     return Canonical(spelt, offsets)
 
 
 def fold(text: str) -> str:
     """The form in which texts and names are compared: spaces stay only between Latin words."""
-    return _LOOSE_SPACE.sub("", text.translate(_SPELLINGS)).replace("\n", " ")
+    spelt = text.translate(_SPELLINGS)
+    return (
+        _LOOSE_SPACE.sub("", spelt).replace("\n", " ") if " " in spelt or "\n" in spelt else spelt
+    )

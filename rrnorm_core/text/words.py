@@ -1,13 +1,14 @@
 """Finds the words of a list in a text, in time linear in the text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ahocorasick import Automaton
 
 _IN_WORD = re.compile(r"[A-Za-z](?=[A-Za-z])")
 _IN_WORD_OR_NUMBER = re.compile(r"[A-Za-z](?=[A-Za-z])|[0-9](?=[0-9])")
+_TWO_IN_A_ROW = re.compile(r"[A-Za-z0-9][A-Za-z0-9]")
 
 
 class Token(NamedTuple):
@@ -31,11 +32,14 @@ class WordFinder:
         for word in words:
             self._automaton.add_word(word, word)
         self._automaton.make_automaton()
+        self._is_empty = not len(self._automaton)
 
     def occurrences(self, text: str) -> list[tuple[int, int, str]]:
         """The start, end and word of each, by their ends. They may overlap."""
-        if not len(self._automaton):
+        if self._is_empty:
             return []
+        if not _TWO_IN_A_ROW.search(text):
+            return [(at + 1 - len(word), at + 1, word) for at, word in self._automaton.iter(text)]
         inside = {match.end() for match in self._unbroken.finditer(text)}
         return [
             (start, last + 1, word)
@@ -46,18 +50,22 @@ class WordFinder:
     def longest(self, text: str) -> list[Token]:
         """Occurrences that do not overlap: the leftmost wins, then the longest."""
         # They come in order of their ends, so the last one from each start is its longest.
-        by_start = {found[0]: found for found in self.occurrences(text)}
+        if not (every := self.occurrences(text)):
+            return []
+        by_start = {found[0]: found for found in every}
         tokens, reached = [], 0
         for start in sorted(by_start):
             if start >= reached:
-                tokens.append(Token._make(by_start[start]))
+                tokens.append(Token(*by_start[start]))
                 reached = by_start[start][1]
         return tokens
 
-    def outermost(self, text: str) -> Iterator[tuple[int, int, str]]:
+    def outermost(self, text: str) -> list[tuple[int, int, str]]:
         """Occurrences that lie inside no other, from the right. They may overlap."""
-        covered = len(text)
-        for found in sorted(self.occurrences(text), key=lambda found: (-found[1], found[0])):
-            if found[0] < covered:
-                covered = found[0]
-                yield found
+        kept: list[tuple[int, int, str]] = []
+        for found in reversed(self.occurrences(text)):
+            if kept and found[1] == kept[-1][1] and found[0] < kept[-1][0]:
+                kept[-1] = found
+            elif not kept or found[0] < kept[-1][0]:
+                kept.append(found)
+        return kept

@@ -305,11 +305,11 @@ class ChineseAccountant:
 
     @cached_property
     def _harmless(self) -> Harmless:
-        return Harmless(self._knowledge)
+        return self._knowledge.shared(Harmless)
 
     @cached_property
     def _wording(self) -> Wording:
-        return Wording(self._knowledge)
+        return self._knowledge.shared(Wording)
 
     @cached_property
     def _vetoes(self) -> Vetoes:

@@ -1,12 +1,13 @@
 """Words that do not change a code: sides, grades, stages, levels and remarks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from re import Match
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.codes import CodeRanges, is_morphology
+from rrnorm_core.text.edges import ByEdge
 from rrnorm_core.text.patterns import Pattern, any_pattern
 from rrnorm_core.text.spans import Span
 
@@ -52,21 +53,21 @@ class Harmless:
             for (position, new, to), own in grouped.items()
         ]
         self._grades = {modifier for modifier in self._all if modifier.position == "grade"}
-        self._sides = [
+        sides = [
             _Side(side, [m for m in self._all if side in _SIDES.get(m.position, "") and m in kind])
             for kind in (set(self._all) - self._grades, self._grades)
             for side in "^$*"
         ]
+        self._sides = [side for side in sides if side.modifiers]
         self._by_letter = lru_cache(self._with_letter)
         self._for_code = lru_cache(maxsize=4096)(self._select)
 
     def droppable(self, text: str) -> Iterator[tuple[Modifier, Match[str]]]:
         """Words at the edge of a text, or listed for any place, that may be dropped."""
-        for side in self._sides:
-            if side.any(text):
-                for modifier, find in side.each:
-                    if match := find(text):
-                        yield modifier, match
+        for side in self._sides if text else ():
+            for modifier, find in side.finders(text):
+                if match := find(text):
+                    yield modifier, match
 
     def spans(self, text: str, codes: Sequence[str], names: str) -> Iterator[Span]:
         """Every stretch that is harmless beside terms with these codes and these joined names."""
@@ -97,21 +98,26 @@ class Harmless:
 
 
 class _Side:
-    """The modifiers for one place in a text, with a single search that rules them all out."""
+    """The modifiers for one place in a text: its start (^), its end ($) or anywhere (*)."""
 
     def __init__(self, side: str, modifiers: list[Modifier]) -> None:
-        self._side, self._modifiers = side, modifiers
+        self._side, self.modifiers = side, modifiers
+        self._finder = cache(self._compile)
+        self._at = lru_cache(maxsize=1 << 13)(
+            lambda char: [*map(self._finder, self._edges.at(char))]
+        )
+
+    def finders(self, text: str) -> Iterable[tuple[Modifier, Finder]]:
+        """Those that the text's characters allow, each with what finds its words."""
+        if self._side != "*":
+            return self._at(text[0] if self._side == "^" else text[-1])
+        return map(self._finder, sorted(self._edges.anywhere(text)))
 
     @cached_property
-    def any(self) -> Finder:
-        """Finds the words of any of them."""
-        return self._finder([e for modifier in self._modifiers for e in modifier.expressions])
+    def _edges(self) -> ByEdge[int]:
+        return ByEdge(enumerate(m.expressions for m in self.modifiers), last=self._side == "$")
 
-    @cached_property
-    def each(self) -> list[tuple[Modifier, Finder]]:
-        """Each, with what finds its words."""
-        return [(modifier, self._finder(modifier.expressions)) for modifier in self._modifiers]
-
-    def _finder(self, expressions: Sequence[str]) -> Finder:
-        pattern = any_pattern(expressions, "{}$" if self._side == "$" else "{}")
-        return pattern.match if self._side == "^" else pattern.search
+    def _compile(self, number: int) -> tuple[Modifier, Finder]:
+        modifier = self.modifiers[number]
+        pattern = any_pattern(modifier.expressions, "{}$" if self._side == "$" else "{}")
+        return modifier, pattern.match if self._side == "^" else pattern.search

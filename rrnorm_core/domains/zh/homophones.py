@@ -83,7 +83,7 @@ class Homophones:
         if not _SHORTEST <= len(text) <= _LONGEST:
             return None
         odd = [i for i, pair in enumerate(_pairs(text)) if pair not in self._pairs]
-        if not odd or odd[-1] - odd[0] > 2:
+        if not odd or odd[-1] - odd[0] > 2 or not self._index.begins(text[: max(odd[0] - 1, 0)]):
             return None
         mended = [
             (place, other, found)
@@ -126,7 +126,7 @@ class Homophones:
         for at in range(max(odd[-1] - 1, 0), min(odd[0] + 2, len(text) - 1)):
             if text[at + 1] + text[at] in self._pairs:
                 yield text[:at] + text[at + 1] + text[at] + text[at + 2 :]
-        if len(odd) == 1:
+        if len(odd) == 1 and self._index.begins(text[: odd[0] + 1]):
             head, tail = text[: odd[0] + 1], text[odd[0] + 1 :]
             between = (
                 char for char in self._after.get(head[-1], "") if char + tail[0] in self._pairs

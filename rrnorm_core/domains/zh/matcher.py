@@ -29,7 +29,7 @@ class Matcher:
         self._homophones = homophones
         self._wording = wording
         self._lexicon = Lexicon(knowledge)
-        self.harmless = Harmless(knowledge)
+        self.harmless = knowledge.shared(Harmless)
         self.rivals = Rivals(index.termbase)
         # Cutting a text asks about the same few stretches many times.
         self.match = lru_cache(maxsize=4096)(self._match)

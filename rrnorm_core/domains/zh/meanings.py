@@ -33,7 +33,7 @@ class Meanings:
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
-        self._vocabulary = vocabulary = Vocabulary(knowledge)
+        self._vocabulary = vocabulary = knowledge.shared(Vocabulary)
         self._kinds = dict(vocabulary.kinds)
         self._synonyms: dict[str, list[str]] = {}
         for standard, *words in folded_rows(knowledge, "synonyms"):

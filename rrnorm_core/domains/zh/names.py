@@ -26,6 +26,8 @@ _NUMBERS = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"} | dict(
 )
 _GRADE = re.compile(r"(?<![a-z])(?:i{1,3}|iv|v)(?=[型级期度°])|[一二三四五](?=[型级期度])")
 _SILENT = re.compile(r"[()\[\]'·的 ]|(?<=[^\W\d])-(?=[^\W\d])|(?<!\d),(?=伴|不伴)")
+_MARKED = re.compile(r"[()\[\]'·的 ,\-型级期度°]")
+"""Neither `_GRADE` nor `_SILENT` matches a text that has none of these."""
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -101,8 +103,10 @@ class NameIndex:
 
     def key(self, text: str) -> str:
         """The key of a folded text."""
-        text = _GRADE.sub(lambda match: _NUMBERS[match[0]], _SILENT.sub("", text))
-        once = self._spelling.sub(self._respell, text.replace("°", "度"))
+        if _MARKED.search(text):
+            text = _GRADE.sub(lambda match: _NUMBERS[match[0]], _SILENT.sub("", text))
+            text = text.replace("°", "度")
+        once = self._spelling.sub(self._respell, text)
         # One change can open the way to another: t2dm伴肾病, 2型糖尿病伴肾病, 2型糖尿病肾病.
         return once if once == text else self._spelling.sub(self._respell, once)
 
@@ -112,7 +116,9 @@ class NameIndex:
         if entry is None:
             return None
         terms = entry[1:]
-        if len(terms) > 1 and (same := [t for t in terms if fold(self.termbase.names[t]) == text]):
+        if len(terms) == 1:
+            return Found((tuple(terms),), _METHODS[entry[0]])
+        if same := [t for t in terms if fold(self.termbase.names[t]) == text]:
             return Found((tuple(same),), Method.EXACT)
         rivals = [t for t in terms[1:] if self._vagueness(t) == self._vagueness(terms[0])]
         agreed = entry[0] == _ALIAS or not rivals or self.agree([terms[0], *rivals])
@@ -142,6 +148,12 @@ class NameIndex:
         first = bisect_left(self.keys, key)
         last = bisect_left(self.keys, key + _LAST_CHARACTER, first)
         return [other[len(key) :] for other in self.keys[first:last]]
+
+    def begins(self, text: str) -> bool:
+        """Whether some key begins with this text's."""
+        key = self.key(text)
+        first = bisect_left(self.keys, key)
+        return first < len(self.keys) and self.keys[first].startswith(key)
 
     def anagrams(self, text: str) -> list[str]:
         """The keys that have just the characters of this text's key."""

@@ -65,7 +65,7 @@ class Reader:
     def __init__(self, index: NameIndex, homophones: Homophones, knowledge: Knowledge) -> None:
         self._index = index
         self._homophones = homophones
-        self._wording = Wording(knowledge)
+        self._wording = knowledge.shared(Wording)
         matcher = Matcher(index, homophones, self._wording, knowledge)
         self._statements = Statements(matcher, self._wording, knowledge)
         self._lists = Lists(matcher, self._wording, _sites(knowledge))

@@ -30,7 +30,7 @@ class Lexicon:
 
     def __init__(self, knowledge: Knowledge, names: Container[str] | None = None) -> None:
         self._names = Names(names)
-        self.vocabulary = Vocabulary(knowledge)
+        self.vocabulary = knowledge.shared(Vocabulary)
         self._knowledge = knowledge
         self._aliases = {name: g.names for g in alias_groups(knowledge) for name in g.names}
         self._synonyms: dict[str, list[str]] = {}

@@ -43,7 +43,7 @@ class OperationWords:
     """
 
     def __init__(self, knowledge: Knowledge) -> None:
-        vocabulary = Vocabulary(knowledge)
+        vocabulary = knowledge.shared(Vocabulary)
         self._sites, self.fused = vocabulary.sites, vocabulary.fused
         self._standards: dict[str, list[str]] = {}
         for table in ("synonyms", "spellings", "covered"):

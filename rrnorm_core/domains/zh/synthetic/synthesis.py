@@ -24,7 +24,7 @@ def synthesise(termbase: Termbase, knowledge: Knowledge, count: int, seed: int) 
 class _Writer:
     def __init__(self, termbase: Termbase, knowledge: Knowledge, seed: int) -> None:
         self._lists = lists = WordLists(knowledge, seed)
-        self._vocabulary = vocabulary = Vocabulary(knowledge)
+        self._vocabulary = vocabulary = knowledge.shared(Vocabulary)
         self._catalogue = catalogue = Catalogue(termbase, knowledge, vocabulary, lists)
         self._lexicon = Lexicon(knowledge, catalogue.terms)
         self._paraphraser = Paraphraser(catalogue, knowledge, vocabulary, lists)
