@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from typing import NamedTuple
 
 from rrnorm_core.batching import TextInput, batches, map_behind, text_inputs, without_collection
@@ -17,6 +18,7 @@ from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.choice import by_text
 from rrnorm_core.results import Result, Suspected
 from rrnorm_core.stages import Stages
+from rrnorm_core.workers import Workers
 
 
 class Analysis(NamedTuple):
@@ -70,28 +72,32 @@ class Normalizer(Stages):
         'O99.008'
         """
         rows = row_inputs(texts, suspected, visits, sexes, ages, departments)
-        judge, decided = judge or self.judge, self._with_own(decided)
-        coded = self._coded(texts, contexts, components, rows.rule_for_texts, judge, decided)
-        return rows.settled(self.visit_stage, texts, coded)
+        inputs = text_inputs(texts, components, contexts, self.reads_context)
+        distinct, judge = list(dict.fromkeys(inputs)), judge or self.judge
+        on_gpu = self.neural and self.neural.on_gpu
+        if judge or self.ask_components or on_gpu or not self._workers.suit(distinct):
+            found = self._coded(distinct, rows.rule_for_texts, decided, judge)
+        else:
+            with without_collection():
+                found = self._workers.map(distinct, rows.rule_for_texts, decided)
+        coded = dict(zip(distinct, found, strict=True))
+        return rows.settled(self.visit_stage, texts, [list(coded[each]) for each in inputs])
 
     def _coded(
         self,
-        texts: Sequence[str | None],
-        contexts: Contexts | None,
-        components: Answers | None,
+        inputs: Sequence[TextInput],
         suspected: Suspected,
-        judge: Judge | None,
-        decided: Decided,
+        decided: Decided | None,
+        judge: Judge | None = None,
     ) -> list[list[Result]]:
-        """Each text's results as a visit of one row."""
-        inputs = text_inputs(texts, components, contexts, self.reads_context)
-        applier = Applier(self.coder, suspected)
+        """Each distinct text's results as a visit of one row."""
+        decided, applier = self._with_own(decided), Applier(self.coder, suspected)
         whole = {
             each: applier.results(each.text, codes)
             for each in (inputs if decided.texts else ())
             if (codes := decided.texts.get(each.text)) is not None
         }
-        readable = [each for each in dict.fromkeys(inputs) if not (each.fault or each in whole)]
+        readable = [each for each in inputs if not (each.fault or each in whole)]
         analyses = self._analyses(readable, decided)
         proposals = (p for found in analyses for p in self._judged(found, decided, judge))
         chosen = (self.gate.results(proposal, suspected) for proposal in proposals)
@@ -100,7 +106,11 @@ class Normalizer(Stages):
             pairs = zip(readable, chosen, strict=True)
             results = {each: self.visit_stage.settle_text(each.text, own) for each, own in pairs}
         results |= whole
-        return [list(results.get(each) or self._error(each.fault)) for each in inputs]
+        return [results.get(each) or self._error(each.fault) for each in inputs]
+
+    @cached_property
+    def _workers(self) -> Workers:
+        return Workers(self.workers, self._coded)
 
     def analyse(
         self,

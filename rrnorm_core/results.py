@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, Literal
 
 from rrnorm_core import icd
@@ -40,6 +41,10 @@ class Alternative:
     term: str
     code: str | None
     confidence: float | None
+
+    def __reduce__(self) -> tuple:
+        # Several times as quick as a frozen dataclass's own way, and workers send many.
+        return Alternative, (self.term, self.code, self.confidence)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,7 +90,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values."""
-        values = {name: getattr(self, name) for name in FIELDS}
+        values = dict(zip(FIELDS, _values(self), strict=True))
         values["alternatives"] = [
             {"term": a.term, "code": a.code, "confidence": a.confidence} for a in self.alternatives
         ]
@@ -94,3 +99,4 @@ class Result:
 
 FIELDS = (*Result.__slots__, "category", "chapter")
 """What a result has in a file or table, in order."""
+_values = attrgetter(*FIELDS)

@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 class Stages:
     """Loads each stage from a bundle's folder. `Normalizer` runs them."""
 
+    workers = 1
+
     def __init__(
         self, folder: Path, manifest: Manifest, device: str | None, threads: int | None
     ) -> None:
@@ -78,7 +80,12 @@ class Stages:
 
     @classmethod
     def load(
-        cls, path: str | Path, *, device: str | None = None, threads: int | None = None
+        cls,
+        path: str | Path,
+        *,
+        device: str | None = None,
+        threads: int | None = None,
+        workers: int = 1,
     ) -> Self:
         """Open a bundle, after checking that it is whole. It is only read.
 
@@ -86,9 +93,12 @@ class Stages:
         until `rrnorm migrate` has stored it.
 
         A `full` bundle runs on `device`, such as "cuda:1" or "cpu"; by default, on a GPU if there
-        is one. `threads` limits the cores used.
+        is one. `threads` limits the cores used. With several `workers`, a long list of texts is
+        shared among that many forked processes, on Linux, with one thread each.
         """
-        return cls(Path(path), read_manifest(path), device, threads)
+        stages = cls(Path(path), read_manifest(path), device, 1 if workers > 1 else threads)
+        stages.workers = workers
+        return stages
 
     @cached_property
     def visit_stage(self) -> VisitStage:

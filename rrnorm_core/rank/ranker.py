@@ -24,7 +24,7 @@ from rrnorm_core.retrieve.terms import TermIndex
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-_CHUNK, _MOST_SEARCHERS = 128, 4
+_CHUNK, _MOST_SEARCHERS = 192, 4
 
 
 def featurise(
@@ -79,7 +79,7 @@ class Ranker(Stored):
         many = len(mentions) >= _CHUNK
         searchers = min(threads or os.cpu_count() or 1, _MOST_SEARCHERS) if many else 1
         # The network's products are small, and their idle threads would spin on the search's cores.
-        with threadpool_limits(1, "blas") if searchers > 1 else nullcontext():
+        with threadpool_limits(1, "blas") if many else nullcontext():
             for features in featurise(mentions, self.index, self.memory, self.labelled, searchers):
                 logits = self.network.logits(features.dense, features.sparse)
                 _, kept, seen = finalist_features(features, logits, self.index)

@@ -20,17 +20,20 @@ class ByEdge(Generic[T]):
     """
 
     def __init__(self, items: Iterable[tuple[T, Iterable[str]]], *, last: bool = False) -> None:
-        self._items = [(item, _edge("|".join(own), last)) for item, own in items]
-        self.at = lru_cache(maxsize=1 << 13)(self._select)
+        edges = {item: _edge("|".join(own), last) for item, own in items}
+        self._always = [item for item, edge in edges.items() if edge & {_ANY, _EMPTY}]
+        self._by_char: dict[str, list[T]] = {char: [] for edge in edges.values() for char in edge}
+        for item, edge in edges.items():
+            for char in self._by_char if edge & {_ANY, _EMPTY} else edge:
+                self._by_char[char].append(item)
 
-    def _select(self, char: str) -> list[T]:
+    def at(self, char: str) -> list[T]:
         """The items, in order, that may have a match with this character at its edge."""
-        keys = {char, _ANY, _EMPTY}
-        return [item for item, edge in self._items if not keys.isdisjoint(edge)]
+        return self._by_char.get(char, self._always)
 
-    def anywhere(self, text: str) -> dict[T, None]:
+    def anywhere(self, text: str) -> set[T]:
         """The items that may have a match somewhere in a text."""
-        return {item: None for own in map(self.at, text) for item in own}
+        return set(self._always).union(*filter(None, map(self._by_char.get, text)))
 
 
 @lru_cache(maxsize=1 << 12)

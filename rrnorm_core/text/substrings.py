@@ -1,6 +1,7 @@
 """Finds which of many short texts hold a given string."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -21,15 +22,19 @@ class SubstringIndex:
         points = np.frombuffer(joined, np.uint32).astype(np.int64)
         triples = points[:-2] << 2 * _BITS | points[1:-1] << _BITS | points[2:]
         order = np.argsort(triples)
-        self._triples = triples[order]
-        self._owners = np.cumsum(points == 0, dtype=np.int32)[order]
+        self._triples = triples[order].data
+        self._owners = np.cumsum(points == 0, dtype=np.int32)[order].data
 
     def holders(self, word: str) -> list[int]:
         """The numbers of the texts that hold the word, in order."""
+        return sorted(set(self.each_holder(word)))
+
+    def each_holder(self, word: str) -> Iterator[int]:
+        """The same in any order and with repeats, for a caller that may need only the first."""
         key = 0
         for char in word[:3]:
             key = key << _BITS | ord(char)
         shift = _BITS * max(3 - len(word), 0)
-        first, last = self._triples.searchsorted((key << shift, (key + 1) << shift))
-        owners = sorted(set(self._owners[first:last].tolist()))
-        return owners if len(word) <= 3 else [n for n in owners if word in self._texts[n]]
+        first, last = (bisect_left(self._triples, edge << shift) for edge in (key, key + 1))
+        owners = iter(self._owners[first:last])
+        return owners if len(word) <= 3 else (n for n in owners if word in self._texts[n])

@@ -62,6 +62,7 @@ def _column_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @sheet_option
 @llm_option
 @dry_run_option
+@click.option("--workers", type=click.IntRange(1), help="Processes; by default one for each core.")
 @click.argument("texts", nargs=-1)
 def normalize(
     bundle: Path,
@@ -73,6 +74,7 @@ def normalize(
     sheet: str | None,
     llm: Path | None,
     dry_run: bool,
+    workers: int | None,
     texts: tuple[str, ...],
     **chosen: tuple[str, ...],
 ) -> None:
@@ -99,7 +101,7 @@ def normalize(
         columns = VisitColumns.of(table, 0, {})
     if not_principal and len(columns.texts) < 2:
         raise click.UsageError("--not-principal needs a principal and other diagnosis columns.")
-    with loaded(bundle, llm, dry_run) as normalizer:
+    with loaded(bundle, llm, dry_run, workers) as normalizer:
         refused = read_not_principal(not_principal, normalizer.coder) if not_principal else ()
         coder = FileCoder(normalizer, columns, suspected, refused)
         coded = coder.coded(

@@ -24,14 +24,17 @@ dry_run_option = click.option(
 
 
 @contextmanager
-def loaded(bundle: Path, llm: Path | None, dry_run: bool = False) -> Iterator["Normalizer"]:
+def loaded(
+    bundle: Path, llm: Path | None, dry_run: bool = False, workers: int | None = None
+) -> Iterator["Normalizer"]:
     """The bundle with the endpoint of `--llm`, whose use is reported at the end."""
     from rrnorm_core import Normalizer
+    from rrnorm_core.workers import every_core
 
     if not llm:
         if dry_run:
             raise click.UsageError("--dry-run needs --llm.")
-        yield Normalizer.load(bundle)
+        yield Normalizer.load(bundle, workers=workers or every_core())
         return
     from rrnorm_core.consulting import Consultant
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from re import Match
 
 from rrnorm_core.knowledge import Knowledge
@@ -52,15 +52,13 @@ class Harmless:
             Modifier(position, new.strip("-"), None if to == "-" else CodeRanges.parse(to), (*own,))
             for (position, new, to), own in grouped.items()
         ]
-        self._grades = {modifier for modifier in self._all if modifier.position == "grade"}
+        grades = {modifier for modifier in self._all if modifier.position == "grade"}
         sides = [
             _Side(side, [m for m in self._all if side in _SIDES.get(m.position, "") and m in kind])
-            for kind in (set(self._all) - self._grades, self._grades)
+            for kind in (set(self._all) - grades, grades)
             for side in "^$*"
         ]
         self._sides = [side for side in sides if side.modifiers]
-        self._by_letter = lru_cache(self._with_letter)
-        self._for_code = lru_cache(maxsize=4096)(self._select)
 
     def droppable(self, text: str) -> Iterator[tuple[Modifier, Match[str]]]:
         """Words at the edge of a text, or listed for any place, that may be dropped."""
@@ -71,30 +69,22 @@ class Harmless:
 
     def spans(self, text: str, codes: Sequence[str], names: str) -> Iterator[Span]:
         """Every stretch that is harmless beside terms with these codes and these joined names."""
-        stems = {code[:5] for code in codes if not is_morphology(code)} or {""}
-        for modifier in {modifier for stem in stems for modifier in self._for_code(stem)}:
-            if modifier.replacement in names:
+        stems = [code[:5] for code in codes if not is_morphology(code)] or [""]
+        for modifier in self._by_first.anywhere(text):
+            if modifier.replacement in names and (
+                not modifier.codes or modifier.codes.cover(stems)
+            ):
                 for match in modifier.anywhere.finditer(text):
                     yield match.span()
 
     def is_grade(self, text: str) -> bool:
         """Whether the text is only a grade or a stage of some disease, as ti-rads3类 is."""
-        return bool(self._any_grade.fullmatch(text))
+        near = self._by_first.at(text[:1])
+        return any(m.position == "grade" and m.anywhere.fullmatch(text) for m in near)
 
     @cached_property
-    def _any_grade(self) -> Pattern:
-        return any_pattern(e for m in self._all if m in self._grades for e in m.expressions)
-
-    def _select(self, code: str) -> list[Modifier]:
-        near = self._by_letter(code[:1])
-        return [m for m in near if m.codes is None or m.codes.cover([code])]
-
-    def _with_letter(self, letter: str) -> list[Modifier]:
-        return [
-            m
-            for m in self._all
-            if m.codes is None or any(low[:1] <= letter <= high for low, high in m.codes.bounds)
-        ]
+    def _by_first(self) -> ByEdge[Modifier]:
+        return ByEdge((modifier, modifier.expressions) for modifier in self._all)
 
 
 class _Side:
@@ -103,15 +93,12 @@ class _Side:
     def __init__(self, side: str, modifiers: list[Modifier]) -> None:
         self._side, self.modifiers = side, modifiers
         self._finder = cache(self._compile)
-        self._at = lru_cache(maxsize=1 << 13)(
-            lambda char: [*map(self._finder, self._edges.at(char))]
-        )
 
     def finders(self, text: str) -> Iterable[tuple[Modifier, Finder]]:
         """Those that the text's characters allow, each with what finds its words."""
-        if self._side != "*":
-            return self._at(text[0] if self._side == "^" else text[-1])
-        return map(self._finder, sorted(self._edges.anywhere(text)))
+        if self._side == "*":
+            return map(self._finder, sorted(self._edges.anywhere(text)))
+        return map(self._finder, self._edges.at(text[0] if self._side == "^" else text[-1]))
 
     @cached_property
     def _edges(self) -> ByEdge[int]:

@@ -111,7 +111,7 @@ class Meanings:
 
     def is_used(self, words: str) -> bool:
         """Whether the characters stand together in an alias or a starter text."""
-        return bool(self._usage.holders(words))
+        return next(self._usage.each_holder(words), None) is not None
 
     @cached_property
     def _aliases(self) -> dict[str, list[str]]:

@@ -22,7 +22,7 @@ class Rivals:
     def __init__(self, termbase: Termbase) -> None:
         self._termbase = termbase
         self._terms_with = lru_cache(maxsize=1 << 12)(self._search)
-        self._kin = lru_cache(maxsize=1 << 12)(self._find_kin)
+        self._kin = lru_cache(maxsize=1 << 13)(self._find_kin)
         self._rival = lru_cache(maxsize=1 << 15)(self._find)
         self.is_clinical = lru_cache(maxsize=1 << 15)(self._is_clinical)
 
@@ -41,7 +41,7 @@ class Rivals:
 
     def _is_clinical(self, word: str) -> bool:
         """Whether some name of a disease or an operation holds the word."""
-        return any(self._codes[term] < "U" for term in self._index.holders(word))
+        return any(self._codes[term] < "U" for term in self._index.each_holder(word))
 
     def _find(self, term: int, word: str, loosely: bool) -> tuple[Doubt | None, bool]:
         """The doubt, and whether the term's own subcategory has the word, which settles it."""
@@ -74,7 +74,7 @@ class Rivals:
         return "\n".join(self._names[other] for other in coded), coded
 
     def _search(self, char: str) -> frozenset[int]:
-        return frozenset(self._index.holders(char))
+        return frozenset(self._index.each_holder(char))
 
     @cached_property
     def _names(self) -> list[str]:

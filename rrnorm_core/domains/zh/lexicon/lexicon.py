@@ -1,6 +1,6 @@
 """Standard wordings for what a doctor wrote."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from rrnorm_core.decompose.query import RULES, Query
@@ -15,6 +15,7 @@ from rrnorm_core.text.words import Token, WordFinder
 
 _CONTEXT = 7
 """How many characters on each side of a synonym may belong to the same name."""
+_OPENING = 3
 
 
 class Lexicon:
@@ -28,7 +29,7 @@ class Lexicon:
     ['胃恶性肿瘤', '腺癌']
     """
 
-    def __init__(self, knowledge: Knowledge, names: Container[str] | None = None) -> None:
+    def __init__(self, knowledge: Knowledge, names: Collection[str] | None = None) -> None:
         self._names = Names(names)
         self.vocabulary = knowledge.shared(Vocabulary)
         self._knowledge = knowledge
@@ -109,7 +110,7 @@ class Lexicon:
             (before + after, start, end)
             for standard in self._synonyms[token.word]
             for start in range(max(token.start - _CONTEXT, 0), token.start + 1)
-            for before in [text[start : token.start] + standard]
+            if (before := text[start : token.start] + standard)[:_OPENING] in self._openings
             for after, end in afters
             if before + after in names
         ]
@@ -117,6 +118,12 @@ class Lexicon:
         if best is None or best[2] - best[1] < 2 or text[best[1] : best[2]] in names:
             return None
         return best
+
+    @cached_property
+    def _openings(self) -> set[str]:
+        """How names begin, in up to `_OPENING` characters."""
+        longest = {name[:_OPENING] for name in self._names.known or ()}
+        return {opening[:size] for opening in longest for size in range(1, _OPENING + 1)}
 
     def _plain(self, text: str, tokens: list[Token]) -> str:
         pieces, reached = [], 0

@@ -1,6 +1,6 @@
 """The lexicon's words, and where they stand in a text."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ class Taxonomy:
 class Names:
     """The folded names of an edition, if they are known."""
 
-    known: Container[str] | None
+    known: Collection[str] | None
 
     def has(self, spelling: str) -> bool:
         """Whether the spelling is known to be a name."""

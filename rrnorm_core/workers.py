@@ -1,0 +1,78 @@
+"""Shares a list among forked copies of this process, which have the bundle loaded already."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from itertools import chain, repeat
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from rrnorm_core.errors import RrnormError
+
+_SMALLEST_SHARE, _LARGEST_SHARE = 250, 1000
+_MOST_BY_DEFAULT = 16
+_work: Callable[..., list]
+"""What this process does with a share, if it is a worker."""
+
+
+def every_core() -> int:
+    """How many workers suit this machine."""
+    return min(len(os.sched_getaffinity(0)), _MOST_BY_DEFAULT) if sys.platform == "linux" else 1
+
+
+class Workers:
+    """Processes that each run `work` on one thread. They start when a list is long enough."""
+
+    def __init__(self, count: int, work: Callable[..., list]) -> None:
+        # Elsewhere a fork is unsafe, or there is none.
+        self._count, self._work = count if sys.platform == "linux" else 1, work
+        self._pool: ProcessPoolExecutor | None = None
+
+    def suit(self, items: Sequence) -> bool:
+        """Whether sharing these is quicker than working on them here."""
+        return self._count > 1 and len(items) >= 2 * _SMALLEST_SHARE
+
+    def map(self, items: Sequence, *arguments: Any) -> list:
+        """What `work(items, *arguments)` gives."""
+        self._pool = self._pool or ProcessPoolExecutor(
+            self._count, multiprocessing.get_context("fork"), _become_worker, (self._work,)
+        )
+        rounds = -(-len(items) // (self._count * _LARGEST_SHARE))
+        size = max(-(-len(items) // (self._count * rounds)), _SMALLEST_SHARE)
+        shares = (items[at : at + size] for at in range(0, len(items), size))
+        try:
+            return list(chain.from_iterable(self._pool.map(_run, shares, repeat(arguments))))
+        except BrokenExecutor:
+            self.close()
+            raise RrnormError("A worker was killed, probably for memory. Use fewer.") from None
+
+    def close(self) -> None:
+        """End the processes. They also end with this one."""
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+
+def _become_worker(work: Callable[..., list]) -> None:
+    global _work
+    _work = work
+    gc.freeze()  # A collection would copy every page that is shared with the parent.
+    threadpool_limits(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run(share: Sequence, arguments: tuple) -> list:
+    return _work(share, *arguments)
