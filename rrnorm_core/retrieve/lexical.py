@@ -11,7 +11,7 @@ from rrnorm_core.sparse import idf, power, strongest, tf_idf
 from rrnorm_core.text.ngrams import UNIGRAMS
 
 # An n-gram such as 性 is in thousands of names and tells little, so it lists only the shortest.
-POSTINGS = 500
+POSTINGS = 150
 _SMOOTHING = 20
 
 

@@ -15,7 +15,7 @@ from rrnorm_core.sparse import members, power, revalued, row_of, strongest
 from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.text.ngrams import COLUMNS
 
-NEIGHBOURS, ASSOCIATES = 6, 14
+NEIGHBOURS, ASSOCIATES = 6, 10
 SHARPNESS = 3
 """Shares are summed at this power, so that one telling n-gram outweighs many vague ones."""
 _KEYWORDS = 12

@@ -18,7 +18,7 @@ from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.ngrams import COLUMNS, UNIGRAMS, Grams
 from rrnorm_core.text.words import WordFinder
 
-NEAREST, CONTAINED = 12, 20
+NEAREST, CONTAINED = 8, 12
 """Forms recalled for each query by cosine, and for each mention by how much of them it holds."""
 _FORM_FEATURES = ("form_length", "is_alias", "name_to_form_length", "rarest_ngram")
 _TERM_FEATURES = (

@@ -4,12 +4,15 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Generic, TypeVar
 
 from rrnorm_core.icd import category as category
 from rrnorm_core.icd import is_icd_10 as is_icd_10
 from rrnorm_core.icd import is_morphology as is_morphology
 from rrnorm_core.icd import subcategory as subcategory
 
+T = TypeVar("T")
 _SIGNS = str.maketrans("†✝✞∗✱⁎⋆★☆※。∕⁄‐‑–−", "+++*******.//----")
 
 
@@ -58,3 +61,36 @@ class CodeRanges:
                 if low <= code and code[: len(high)] <= high and not is_morphology(code):
                     return True
         return False
+
+
+class ByCode(Generic[T]):
+    """Many items that each hold for some ranges of codes, or with None for every code.
+
+    >>> ByCode([("stroke", CodeRanges.parse("I60-I69"))]).covering("I63.900")
+    ['stroke']
+    """
+
+    def __init__(self, items: Iterable[tuple[T, CodeRanges | None]]) -> None:
+        self._items = list(items)
+        self._bounds = [
+            (low, high, number)
+            for number, (_, ranges) in enumerate(self._items)
+            for low, high in (ranges.bounds if ranges else ())
+        ]
+        self._always = {number for number, (_, ranges) in enumerate(self._items) if not ranges}
+        self._near = cache(self._narrow)
+        self.covering = lru_cache(maxsize=1 << 15)(self._select)
+
+    def _narrow(self, start: str) -> list[tuple[str, str, int]]:
+        """The ranges that hold some code which begins so."""
+        wider = self._near(start[:-1]) if len(start) > 1 else self._bounds
+        size = len(start)
+        return [
+            each for each in wider if each[0][:size] <= start and start[: len(each[1])] <= each[1]
+        ]
+
+    def _select(self, code: str) -> list[T]:
+        """The items that hold for a code, in their order."""
+        near = () if is_morphology(code) else self._near(code[:2])
+        numbers = {n for low, high, n in near if low <= code and code[: len(high)] <= high}
+        return [self._items[number][0] for number in sorted(numbers | self._always)]

@@ -23,10 +23,10 @@ MEMORY_FOLDS, MODEL_FOLDS = 8, 4
 SYNTHETIC_WEIGHT = 0.5
 """Of synthetic and starter texts, beside the hospital's own."""
 _CLOSE, _FAR_SHARE = 16, 0.3
-_TREES = 200
+_TREES = 120
 _TREE_SETTINGS = {
     "objective": "binary",
-    "learning_rate": 0.04,
+    "learning_rate": 0.06,
     "min_data_in_leaf": 40,
     "feature_fraction": 0.3,
     "lambda_l2": 10,

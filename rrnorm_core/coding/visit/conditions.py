@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from rrnorm_core.coding.status import DecidedBy
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.results import Result
-from rrnorm_core.termbase.codes import CodeRanges
+from rrnorm_core.termbase.codes import ByCode, CodeRanges
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.patterns import Pattern, any_pattern
 
@@ -125,8 +125,7 @@ class Finder(Generic[_Rule]):
         pairs = [(each, rule) for cell, rule in cells for each in Condition.parse(cell)]
         self._coded = [(each, rule) for each, rule in pairs if each.codes]
         self._worded = [(each, rule) for each, rule in pairs if not each.codes and by_words]
-        self._for_code = lru_cache(maxsize=None)(self._covering)
-        self._for_start = lru_cache(maxsize=None)(self._starting)
+        self._for_code = ByCode((pair, pair[0].codes) for pair in self._coded).covering
 
     def find(self, diagnosis: Diagnosis) -> dict[_Rule, Support]:
         """Each such rule, with its support."""
@@ -145,18 +144,6 @@ class Finder(Generic[_Rule]):
         """Refuse a faulty regular expression."""
         for condition, _ in (*self._coded, *self._worded):
             any_pattern(filter(None, [condition.needs, condition.forbids]))
-
-    def _covering(self, code: str) -> list[tuple[Condition, _Rule]]:
-        near = self._for_start(code[:2])
-        return [(each, rule) for each, rule in near if each.codes and each.codes.cover([code])]
-
-    def _starting(self, start: str) -> list[tuple[Condition, _Rule]]:
-        return [
-            (each, rule)
-            for each, rule in self._coded
-            if each.codes
-            and any(a[:2] <= start and start[: len(z)] <= z for a, z in each.codes.bounds)
-        ]
 
     @cached_property
     def _any_words(self) -> Pattern:

@@ -1,12 +1,12 @@
 """Words that do not change a code: sides, grades, stages, levels and remarks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from re import Match
 
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.termbase.codes import CodeRanges, is_morphology
+from rrnorm_core.termbase.codes import ByCode, CodeRanges, is_morphology
 from rrnorm_core.text.edges import ByEdge
 from rrnorm_core.text.patterns import Pattern, any_pattern
 from rrnorm_core.text.spans import Span
@@ -69,11 +69,9 @@ class Harmless:
 
     def spans(self, text: str, codes: Sequence[str], names: str) -> Iterator[Span]:
         """Every stretch that is harmless beside terms with these codes and these joined names."""
-        stems = [code[:5] for code in codes if not is_morphology(code)] or [""]
-        for modifier in self._by_first.anywhere(text):
-            if modifier.replacement in names and (
-                not modifier.codes or modifier.codes.cover(stems)
-            ):
+        stems = {code[:5] for code in codes if not is_morphology(code)} or {""}
+        for modifier in {modifier for stem in stems for modifier in self._by_code.covering(stem)}:
+            if modifier.replacement in names:
                 for match in modifier.anywhere.finditer(text):
                     yield match.span()
 
@@ -81,6 +79,10 @@ class Harmless:
         """Whether the text is only a grade or a stage of some disease, as ti-rads3类 is."""
         near = self._by_first.at(text[:1])
         return any(m.position == "grade" and m.anywhere.fullmatch(text) for m in near)
+
+    @cached_property
+    def _by_code(self) -> ByCode[Modifier]:
+        return ByCode((modifier, modifier.codes) for modifier in self._all)
 
     @cached_property
     def _by_first(self) -> ByEdge[Modifier]:
@@ -93,12 +95,16 @@ class _Side:
     def __init__(self, side: str, modifiers: list[Modifier]) -> None:
         self._side, self.modifiers = side, modifiers
         self._finder = cache(self._compile)
+        self._at: dict[str, list[tuple[Modifier, Finder]]] = {}
 
-    def finders(self, text: str) -> Iterable[tuple[Modifier, Finder]]:
+    def finders(self, text: str) -> list[tuple[Modifier, Finder]]:
         """Those that the text's characters allow, each with what finds its words."""
         if self._side == "*":
-            return map(self._finder, sorted(self._edges.anywhere(text)))
-        return map(self._finder, self._edges.at(text[0] if self._side == "^" else text[-1]))
+            return [*map(self._finder, sorted(self._edges.anywhere(text)))]
+        char = text[0] if self._side == "^" else text[-1]
+        if char not in self._at:
+            self._at[char] = [*map(self._finder, self._edges.at(char))]
+        return self._at[char]
 
     @cached_property
     def _edges(self) -> ByEdge[int]:

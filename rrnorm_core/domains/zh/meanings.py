@@ -147,6 +147,7 @@ class Meanings:
         return [tuple(filter(None, dict.fromkeys(level))) for level in levels]
 
 
+@lru_cache(maxsize=1 << 14)
 def _holds(name: str, spellings: tuple[str, ...]) -> bool:
     """Whether a name has a spelling, or all the characters of a Chinese one: 宫颈 in 子宫颈."""
     if any(spelling in name for spelling in spellings):
