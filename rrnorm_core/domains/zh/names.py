@@ -150,8 +150,10 @@ class NameIndex:
         return [other[len(key) :] for other in self.keys[first:last]]
 
     def begins(self, text: str) -> bool:
-        """Whether some key begins with this text's."""
-        key = self.key(text)
+        """Whether some key begins with the text, as it is spelt or as its key is."""
+        return self._begins(text) or self._begins(self.key(text))
+
+    def _begins(self, key: str) -> bool:
         first = bisect_left(self.keys, key)
         return first < len(self.keys) and self.keys[first].startswith(key)
 

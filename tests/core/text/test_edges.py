@@ -26,4 +26,9 @@ def test_no_expression_is_ruled_out_for_a_text_that_it_matches(data):
 def test_a_character_rules_out_the_expressions_that_cannot_have_it_there():
     items = {"side": ["[左右]侧?"], "stage": [r"\d期", "(?:早|晚)期"]}.items()
     assert [ByEdge(items).at(char) for char in "左晚3期"] == [["side"], ["stage"], ["stage"], []]
-    assert [ByEdge(items, last=True).at(char) for char in "左侧3期"] == [["side"], ["side"], [], ["stage"]]
+    assert [ByEdge(items, last=True).at(char) for char in "左侧3期"] == [
+        ["side"],
+        ["side"],
+        [],
+        ["stage"],
+    ]

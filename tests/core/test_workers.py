@@ -1,0 +1,53 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from rrnorm_core import Normalizer, RrnormError
+from rrnorm_core.workers import Workers
+
+TEXTS = [
+    f"{word}{n}年"
+    for n in range(130)
+    for word in ("高血压", "否认冠心病", "左膝退变伴游离体", "肺炎已排")
+]
+
+
+def test_workers_give_what_one_process_gives(normalizer, demo_bundle):
+    texts = [*TEXTS, None, "胃癌" * 1000, TEXTS[0]]
+    alone = normalizer.normalize(texts, suspected="inpatient")
+    shared = Normalizer.load(demo_bundle, workers=2)
+    assert shared.normalize(texts, suspected="inpatient") == alone
+    assert shared._workers._pool
+    shared._workers.close()
+
+
+def test_a_killed_worker_is_reported_and_the_next_call_starts_others():
+    def work(share, fatal):
+        return os.kill(os.getpid(), signal.SIGKILL) if fatal else [n + 1 for n in share]
+
+    workers = Workers(2, work)
+    with pytest.raises(RrnormError, match="worker was killed"):
+        workers.map(range(600), True)
+    assert workers.map(range(600), False) == list(range(1, 601))
+    workers.close()
+
+
+def test_workers_end_with_a_killed_parent():
+    script = """if True:
+        import os
+        from rrnorm_core.workers import Workers
+        workers = Workers(2, lambda share: [os.getpid()])
+        print(*workers.map(range(600)), flush=True)
+        os.kill(os.getpid(), 9)
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert done.stdout.split()
+    time.sleep(0.5)
+    for pid in done.stdout.decode().split():
+        status = Path(f"/proc/{pid}/status")
+        assert not status.exists() or "zombie" in status.read_text()
