@@ -179,8 +179,12 @@ def read_table(
         table = read_table("codes.xlsx", [CODE, NAME])
         codes = table.strings(table.require(CODE))
     """
-    grid = _grid(Path(path), required, sheet).loaded()
-    return next(TableFile(Path(path), grid, required, blanks=False).batches(None))
+    return table_of(Path(path), _grid(Path(path), required, sheet), required)
+
+
+def table_of(path: Path, grid: Grid, required: Sequence[Column]) -> Table:
+    """The table in a grid that has been read from `path` already."""
+    return next(TableFile(path, grid.loaded(), required, blanks=False).batches(None))
 
 
 def read_texts(

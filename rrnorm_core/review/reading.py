@@ -13,7 +13,7 @@ from rrnorm_core.coding.visit.editor import AGE_CONFLICT, SEX_CONFLICT
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.io.columns import Column
 from rrnorm_core.io.formats import read_grids
-from rrnorm_core.io.reader import read_table
+from rrnorm_core.io.reader import table_of
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.results import Alternative, Result
 from rrnorm_core.review.codebook import Codebook, plain
@@ -84,15 +84,15 @@ def _rows(path: Path) -> Iterator[_Row]:
     required = [_COLUMNS[key] for key in _REQUIRED]
     grids = read_grids(path, lambda row: all(c.matches(row) for c in required), single=False)
     # Coders rename pages and add their own, so a page is known by what it holds.
-    names = [
-        grid.sheet
+    pages = [
+        grid
         for grid in grids
         if any(_COLUMNS["record"].matches(row) or _has_entries(row) for row in grid.head)
     ]
-    if not names:
+    if not pages:
         raise RrnormError(f"{path} is not a review sheet. Make one with `rrnorm review export`.")
-    for name in names:
-        table = read_table(path, required, sheet=name or None)
+    for page in pages:
+        name, table = page.sheet, table_of(path, page, required)
         found = {key: column.matches(table.header or []) for key, column in _COLUMNS.items()}
         if any(len(at) > 1 for at in found.values()) or not all(found[k] for k in _REQUIRED):
             headers = ", ".join(" or ".join(spellings(key)) for key in _REQUIRED)
