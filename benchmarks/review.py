@@ -21,6 +21,7 @@ from rrnorm_core.review.items import UNSETTLED, Item
 from rrnorm_core.review.ledger import Ledger
 from rrnorm_core.review.planning import Planner
 from rrnorm_core.review.wording import Wording
+from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.words import WordFinder
 
 
@@ -45,6 +46,18 @@ def answered(items: list[Item], codebook: Codebook) -> Ledger:
     return Ledger(decisions)
 
 
+def holding(rows: Counter[str], decided: set[str]) -> Counter[str]:
+    """The texts that may hold any of some decided words. No others need coding again."""
+    finder = WordFinder({_letters(words.removeprefix("tcm:")) for words in decided} - {""})
+    return Counter(
+        {t: n for t, n in rows.items() if t in decided or finder.occurrences(_letters(t))}
+    )
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, fold(text)))
+
+
 def main() -> None:
     """Print the curve as a Markdown table."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -57,24 +70,16 @@ def main() -> None:
     rows = Counter(text for batch in batches for text in batch.texts if text)
     before = waiting(normalizer, rows, Ledger())
     planner, codebook = Planner(normalizer, Ledger(), before), Codebook(normalizer.coder)
-    phrases = {text: "\n".join(normalizer.phrases.held_by(text)) for text in rows}
     print(f"{rows.total():,} rows, {len(rows):,} distinct texts, {len(before):,} waiting.\n")
     print("| Decisions | By whole text | By phrase: planned | By phrase: finished | Ratio |")
     print("|---|---|---|---|---|")
-    for count in options.decisions:
+    left, earlier = {item.text for item in before}, Ledger()
+    for count in sorted(options.decisions):
         plan = planner.plan(count)
         ledger = answered(plan.items, codebook)
-        decided = ledger.decided()
-        finder = WordFinder(decided.phrases)
-        touched = Counter(
-            {
-                text: times
-                for text, times in rows.items()
-                if text in decided.texts or finder.occurrences(phrases[text])
-            }
-        )
-        were = sum(item.text in touched for item in before)
-        finished, whole = were - len(waiting(normalizer, touched, ledger)), len(before[:count])
+        touched = holding(rows, {words for _, words, _ in ledger.current.keys() - earlier.current})
+        left = left - touched.keys() | {item.text for item in waiting(normalizer, touched, ledger)}
+        finished, whole, earlier = len(before) - len(left), len(before[:count]), ledger
         print(f"| {count:,} | {whole:,} | {plan.texts:,} | {finished:,} | {finished / whole:.2f} |")
 
 

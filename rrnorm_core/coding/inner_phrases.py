@@ -50,7 +50,7 @@ class InnerPhrases:
             max((other.end for other in others if other.end <= start), default=segment.start),
             min((other.start for other in others if other.start >= end), default=segment.end),
         )
-        _, near = _within(segment, room, matches)
+        _, near = within(segment, room, matches)
         if any(self._accountant.contradiction(m) not in (None, UNSTATED) for m in near):
             return False
         return self._stands(segment, matches)
@@ -65,7 +65,7 @@ class InnerPhrases:
 
     def _stands(self, segment: Segment, matches: Sequence[Match]) -> bool:
         span = matches[0].start, matches[0].end
-        return self._accountant.account(*_within(segment, span, matches)).stands
+        return self._accountant.account(*within(segment, span, matches)).stands
 
     def _with(self, matches: list[Match], segment: Segment, own: list[Match]) -> list[Match]:
         start, end = own[0].start, own[0].end
@@ -85,11 +85,11 @@ class InnerPhrases:
         """Whether the decided terms leave only harmless words of those that the guesses read."""
         if reach == (own[0].start, own[0].end):
             return True
-        account = self._accountant.account(*_within(segment, reach, own))
+        account = self._accountant.account(*within(segment, reach, own))
         return not (account.unmatched or any(account.against))
 
 
-def _within(
+def within(
     segment: Segment, original: Span, matches: Sequence[Match]
 ) -> tuple[Segment, list[Match]]:
     """A stretch of a segment as a segment of its own, and the matches moved onto it."""

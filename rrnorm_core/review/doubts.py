@@ -99,11 +99,10 @@ class Doubts:
             ways: list[Way] = [{("phrase", phrase, None): place}]
             segment, own = run[0].segment, place.results(item)
             if len(run) == 1 and segment.kind == "diagnosis" and not (run[0].terms or place.holds):
-                # Ties go to the first: the narrowest, unless it is only a guess that it will do.
-                if spans := self._narrower.spans(segment, own, len(readings) == 1):
-                    ways.insert(0, _way(segment, spans))
-                elif spans := self._narrower.sideless(segment):
-                    ways.append(_way(segment, spans))
+                # Ties go to the first, the whole: only that finishes the text whatever is decided.
+                narrower = self._narrower
+                parts = narrower.spans(segment, own, len(readings) == 1), narrower.sideless(segment)
+                ways += [_way(segment, spans) for spans in parts if spans]
             found.append(ways)
         return found
 

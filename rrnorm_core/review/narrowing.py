@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
-from rrnorm_core.coding.inner_phrases import decided_match, inside
+from rrnorm_core.coding.inner_phrases import decided_match, inside, within
 from rrnorm_core.match.proposal import Match
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.results import Result
@@ -43,20 +43,32 @@ class Narrower:
             account = normalizer.accountant.account(segment, matches)
             if account.unmatched or not (alone or account.stands):
                 break
-            if not any(account.against):
+            open_words = [words and words.span for words in account.against]
+            if not any(open_words):
+                open_words = [self._tail(segment, m, matches) for m in matches]
+            if not any(open_words):
                 decided = [match for match in matches if match.vouched]
                 if not all(normalizer.inner_phrases.fits(segment, [m], decided) for m in decided):
                     break
                 return sorted({span for span, due in zip(spans, asked, strict=True) if due})
-            for n, words in enumerate(account.against):
+            for n, words in enumerate(open_words):
                 if words:
-                    spans[n], asked[n] = _over(spans[n], words.span), True
+                    spans[n], asked[n] = _over(spans[n], words), True
         return []
 
     def sideless(self, segment: Segment) -> list[Span]:
         """The segment without the side that it starts with, if it does."""
         start, end = self._after_side(segment.text, (0, len(segment.text)))
         return [(start, end)] if start and end - start > 1 else []
+
+    def _tail(self, segment: Segment, match: Match, matches: Sequence[Match]) -> Span | None:
+        """The words after a phrase that still belong to it: 脏病 after 冠状动脉粥样硬化性心."""
+        starts = (other.start for other in matches if other.end > match.end)
+        tail = match.end, min(starts, default=segment.end)
+        if not match.vouched or not any(tail[0] <= at < tail[1] for at in segment.offsets):
+            return None
+        account = self._normalizer.accountant.account(*within(segment, tail, [match]))
+        return None if account.harmless else inside(segment, tail)
 
     def _evidence(self, segment: Segment, result: Result) -> Span:
         """All that the term rests on: 脑静脉畸形 is no answer for the words 静脉畸形 alone."""

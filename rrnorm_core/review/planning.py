@@ -158,10 +158,11 @@ def _asked(results: list[Result], kind: Kind) -> list[Result]:
     ]
 
 
-def _unusualness(use: _Use) -> tuple[bool, int]:
-    """No visit rule has touched the best example, and it has little beside the phrase."""
-    item, _ = use
-    return any(map(is_from_visit, item.results)), len(item.text)
+def _unusualness(use: _Use) -> tuple[bool, bool, int]:
+    """The best example affirms the phrase, has little beside it, and met no visit rule."""
+    item, place = use
+    is_cued = place is not None and place.assertion != "present"
+    return any(map(is_from_visit, item.results)), is_cued, len(item.text)
 
 
 def _within(result: Result, place: Place, is_plain: bool, length: int) -> Result:

@@ -23,11 +23,11 @@ from rrnorm_core.review.wording import Wording
 from rrnorm_core.termbase.search import TermSearch
 
 _WIDTHS = {
-    "rows": 8,
-    "text": 26,
-    "context": 38,
-    "evidence": 34,
-    "suggestion": 34,
+    "rows": 7,
+    "text": 22,
+    "context": 32,
+    "evidence": 28,
+    "suggestion": 32,
     "entry": 30,
     "more": 16,
     "assertion": 11,

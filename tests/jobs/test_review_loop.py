@@ -57,10 +57,9 @@ def test_decisions_settle_rows_outlast_a_bundle_and_can_be_undone(
     assert sheet.texts(sheet.audit) == ["高血压"]
     assert "M23.4" in sheet.row(KNEE)[SUGGESTION].value
     assert "疑似" not in sheet.row(KNEE)[SUGGESTION].value
-    [stomach] = [text for text in sheet.texts(sheet.review) if text.startswith("吃饭")]
-    sheet.enter(
-        {KNEE: "M17.9；M23.4", stomach: "K30", MARKUP + "蚊咬": "无编码", "高血压": "I99.99"}
-    )
+    stomach = STOMACH.strip()
+    [bite] = [text for text in sheet.texts(sheet.review) if text.endswith("</script>蚊咬")]
+    sheet.enter({KNEE: "M17.9；M23.4", stomach: "K30", bite: "无编码", "高血压": "I99.99"})
     sheet.add(DOUBTED, "A15.0")
     sheet.save()
     assert "抽查!F2: I99.99 is not a code of demo" in rrnorm(*take, exit_code=2)

@@ -28,7 +28,7 @@ from rrnorm_jobs.source.reading import resolves
 from rrnorm_jobs.stages.census import each_once
 from rrnorm_jobs.tables.output import Output
 
-_MOST_TEXTS = 100_000
+_FEWEST_TEXTS, _TEXTS_PER_DECISION = 15_000, 20
 """How many waiting texts, the commonest first, the driver reads to plan a sheet."""
 
 
@@ -87,7 +87,8 @@ def export_sheet(
         if scope and not resolves(published, scope):
             raise RrnormError("The scope must be a SQL condition on the key or carried columns.")
         backlog = Backlog(each_once(published.where(scope or "true")))
-        waiting = backlog.texts(_MOST_TEXTS if limit and not by_row else 0)
+        most = max(_FEWEST_TEXTS, _TEXTS_PER_DECISION * limit)
+        waiting = backlog.texts(most if limit and not by_row else 0)
         asked = backlog.every_row(limit) if by_row else backlog.for_visits(limit)
         drawn = backlog.sample(audit, random.randrange(2**31) if seed is None else seed)
         chosen = asked.withColumn("audit", F.lit(False))
