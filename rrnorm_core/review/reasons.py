@@ -28,6 +28,7 @@ _REASONS = {
     "visit_may_change": ("其他诊断或患者情况可能改变编码", "other diagnoses may change the code"),
     "visit_no_term": ("应改用其他编码，但编码表中无确切条目", "the edition lacks the code needed"),
     "combined": ("已含于合并编码", "a combination code covers it"),
+    "included_in_other": ("可能已含于另一手术", "another operation may cover it"),
     "uncertain": ("疑似", "uncertain"),
     "negated": ("否认", "negated"),
     "history": ("既往", "history"),
