@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import contains
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -102,8 +103,8 @@ def _similarities(pairs: Pairs, index: TermIndex) -> Named:
     forms = [index.forms[form] for form in pairs.form.tolist()]
     phrases = [queries.texts[row] for row in pairs.query.tolist()]
     yield "edit_similarity", cpdist(forms, phrases, scorer=Indel.normalized_similarity)
-    yield "form_in_query", np.array([f in p for f, p in zip(forms, phrases, strict=True)])
-    yield "query_in_form", np.array([p in f for f, p in zip(forms, phrases, strict=True)])
+    yield "form_in_query", np.fromiter(map(contains, phrases, forms), bool, len(forms))
+    yield "query_in_form", np.fromiter(map(contains, forms, phrases), bool, len(forms))
     yield "query_length", np.log([len(text) for text in queries.texts])[pairs.query]
     yield "found_by_sure_level", pairs.retrievers & Retriever.SURE.value > 0
 

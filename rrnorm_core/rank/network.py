@@ -4,7 +4,8 @@ It is written on numpy because the fast profile has no torch. Unlike trees, it c
 unexplained character is harmless (症) and another fatal (良), and it is far quicker for each pair.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -39,9 +40,14 @@ class Network(Stored):
         """Score pairs."""
         # In double precision, the order of a product's sums, which follows the batch's size,
         # does not show in the result.
-        inputs = np.subtract(dense, self.mean, dtype=np.float64)
-        inputs *= self.scale
-        return self._layers(inputs, self._known(sparse) @ self.embeddings)[2].astype(np.float32)
+        embedded = self._known(sparse) @ self.embeddings
+        return self._on_raw._layers(dense.astype(np.float64), embedded)[2].astype(np.float32)
+
+    @cached_property
+    def _on_raw(self) -> "Network":
+        """The same layers, for features that have not been standardised."""
+        first = self.scale[:, None].astype(np.float64) * self.first
+        return replace(self, first=first, first_bias=self.first_bias - self.mean @ first)
 
     def _known(self, sparse: csr_matrix) -> csr_matrix:
         parts = (sparse.data, self.embedding_rows[sparse.indices], sparse.indptr)
@@ -52,7 +58,9 @@ class Network(Stored):
         wide += self.first_bias
         wide[:, :_EMBEDDING] += embedded
         np.maximum(wide, 0, out=wide)
-        narrow = np.maximum(wide @ self.second + self.second_bias, 0)
+        narrow = wide @ self.second
+        narrow += self.second_bias
+        np.maximum(narrow, 0, out=narrow)
         return wide, narrow, narrow @ self.last + self.last_bias + embedded[:, 0]
 
     @classmethod

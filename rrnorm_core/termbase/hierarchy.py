@@ -63,6 +63,8 @@ class Hierarchy:
         return sorted(code for codes in self._termbase.codes for code in codes)
 
     def _choose(self, codes: list[str]) -> Choice:
+        if len(codes) == 1:
+            return Choice(codes[0], role_of(codes[0]), self._fault(codes[0]))
         leaves = [c for c in codes if not any(_is_under(_stem(o), _stem(c)) for o in codes)]
         faults = {code: self._fault(code) for code in leaves}
         sound = [code for code in leaves if not faults[code]]

@@ -49,15 +49,14 @@ class WordFinder:
 
     def longest(self, text: str) -> list[Token]:
         """Occurrences that do not overlap: the leftmost wins, then the longest."""
+        if len(every := self.occurrences(text)) < 2:
+            return [Token(*found) for found in every]
         # They come in order of their ends, so the last one from each start is its longest.
-        if not (every := self.occurrences(text)):
-            return []
-        by_start = {found[0]: found for found in every}
         tokens, reached = [], 0
-        for start in sorted(by_start):
-            if start >= reached:
-                tokens.append(Token(*by_start[start]))
-                reached = by_start[start][1]
+        for found in sorted({found[0]: found for found in every}.values()):
+            if found[0] >= reached:
+                tokens.append(Token(*found))
+                reached = found[1]
         return tokens
 
     def outermost(self, text: str) -> list[tuple[int, int, str]]:

@@ -17,6 +17,7 @@ _MARKER = re.compile(
     rf"|(?<![\d.])(?<![a-z])[(\[]?(?P<number>\d{{1,2}}|[{_NUMERALS}])"
     rf"(?P<mark>[)\]][.、]?|[.、:,。]|-(?=[{_HAN}]))?"
 )
+_MAY_MARK = re.compile(rf"[①-⑳•●◆■★.)\d{_NUMERALS}]")
 _NUMBERED_NAME = re.compile(r"\d{1,2} ?(?:[型度级期]|-?三体)")
 _COUNTED = re.compile(
     r" ?(?:[型度级期年月周天日次个号岁点分根枚支处区段组胎产°%+\-/、]|余|小时|-?三体|"
@@ -29,12 +30,14 @@ _TYPED_CODE = re.compile(
     r"(?:(?<![a-z0-9])(?:[a-z]\d\d(?:\.[\dx]\d{0,3}(?:x\d{2,3})?|xx?\d\d)(?![\d椎])|m\d{4,6}/\d"
     r"|(?<![^(\[ :,;+\n\-])(?!t1[0-2]|b12)[a-z]\d\d(?![^)\] :,;+*\n]))[+*† ]*)+[)\]]?"
 )
+_CODE_START = re.compile(r"[a-z]\d\d")
 _PUNCTUATION = re.compile(
     r"(?P<stop>[\n。!|]|(?<![a-z0-9])\.|\.(?![a-z0-9]))|(?P<semicolon>;)|(?P<comma>,)"
     r"|(?P<colon>:(?![无否]\b|\(-)|-{{2,}}|→)|(?P<space>(?<![a-z0-9]) | (?![ a-z0-9]))"
 )
 _BRACKET = re.compile(r"\([^()\n]{1,60}\)|\[[^\[\]\n]{1,60}\]")
 _EDGE = " \n,;。.:、/-_~*#·!|=<>@&^$…'"
+_LOOSE = frozenset(_EDGE + "()[]")
 
 
 class Gap(IntEnum):
@@ -67,6 +70,8 @@ class Clause:
 def trim(part: Canonical) -> Canonical:
     """Without punctuation at the ends, or brackets there that have lost their partners."""
     text = part.text
+    if not text or (text[0] not in _LOOSE and text[-1] not in _LOOSE):
+        return part
     while True:
         before = len(text)
         text = text.lstrip(_EDGE + ")]")
@@ -83,8 +88,9 @@ def trim(part: Canonical) -> Canonical:
 
 def without_codes(whole: Canonical) -> Canonical:
     """The text with blanks in place of the ICD codes typed in it."""
-    text = _TYPED_CODE.sub(_blank_code, whole.text)
-    return Canonical(text, whole.offsets)
+    if not _CODE_START.search(whole.text):
+        return whole
+    return Canonical(_TYPED_CODE.sub(_blank_code, whole.text), whole.offsets)
 
 
 def _blank_code(match: re.Match[str]) -> str:
@@ -98,6 +104,8 @@ def _blank_code(match: re.Match[str]) -> str:
 def _markers(text: str) -> Iterator[tuple[int, int, Gap]]:
     """List markers. A number is one only where it counts nothing: `2.2型糖尿病` is item 2."""
     expected = position = 0
+    if not _MAY_MARK.search(text):
+        return
     while match := _MARKER.search(text, position):
         start, position = match.span()
         if match["circled"]:

@@ -88,9 +88,8 @@ class Homophones:
         mended = [
             (place, other, found)
             for place in range(odd[-1], odd[0] + 2)
-            for other in self._meant(text, place)
-            if self._fits(text, place, other)
-            and (found := self._index.find(text[:place] + other + text[place + 1 :]))
+            for other in self._fitting(text, place)
+            if (found := self._index.find(text[:place] + other + text[place + 1 :]))
         ]
         if not mended and len(text) >= _LONG and not text.isascii():
             return self._misplaced(text, odd)
@@ -148,7 +147,11 @@ class Homophones:
             after.setdefault(first, []).append(second)
         return after
 
-    def _fits(self, text: str, place: int, char: str) -> bool:
-        return (place == 0 or text[place - 1] + char in self._pairs) and (
-            place == len(text) - 1 or char + text[place + 1] in self._pairs
-        )
+    def _fitting(self, text: str, place: int) -> list[str]:
+        """The characters that may be meant there, and that names have beside its neighbours."""
+        before, after, pairs = text[:place][-1:], text[place + 1 : place + 2], self._pairs
+        return [
+            char
+            for char in self._meant(text, place)
+            if (not before or before + char in pairs) and (not after or char + after in pairs)
+        ]

@@ -72,7 +72,7 @@ class Phrases:
             words = spellings if head_level else dict.fromkeys((head, *spellings))
             shapes = _shapes(words, modifiers)
             for site_level, sites in enumerate(places):
-                phrase = self._names.choose(a + site + b for a, b in shapes for site in sites)
+                phrase = self._names.choose([f"{a}{s}{b}" for a, b in shapes for s in sites])
                 if phrase:
                     return phrase, head_level == site_level == 0
         return None
