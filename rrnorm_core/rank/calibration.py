@@ -35,6 +35,8 @@ class Calibration(Stored):
     sure_subcategory: float | None = None
     """Candidates of one subcategory that are this likely together make it sure."""
     sure_category: float | None = None
+    by_subcategory: bool = False
+    """A guess is as likely as its subcategory: no labels vouch for the further digits."""
 
     def checks(self, reading: Reading) -> bool:
         """Whether the labels give a reason to ask the ranker about a sure reading."""

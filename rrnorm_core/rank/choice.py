@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
+from itertools import islice
 from typing import NamedTuple
 
 from rrnorm_core.decompose.mentions import Mention
@@ -21,6 +22,12 @@ ALTERNATIVES = 4
 OVERRULED = 0.5
 BEST_GUESS = 0.5
 """Where nothing else explains a segment, this share of the usual threshold is enough."""
+_LIKELY = 0.5
+"""A term this likely is always shown. With labels, so is any that they say to choose."""
+_LEAST_SHOWN, _SHARED = 0.01, 2 / 3
+"""Any other must be this likely, and the text must have this much of its name."""
+_MOST_SUMMED = 0.99
+"""Candidates are scored one by one, so a group's probabilities may add up to more than 1."""
 _VOUCHING = ("alias", "pattern", "synonym")
 """The lexicon's rules that account for every word which they rewrite."""
 
@@ -156,18 +163,47 @@ class Chooser:
         unsettled = [places for _, places in _open_segments(mention)]
         anywhere = Positions.union(unsettled)
         free = [o for o in offered if o.term not in settled and o.evidence.overlaps(anywhere)]
-        chosen = [option for option in free if option.probability >= self.calibration.choose]
+        likely = (option for option in free if option.probability >= self.calibration.choose)
+        chosen = [option for option in likely if self._shown(mention, option)]
         if self.ranker.index.domain.one_phrase:  # A second term needs words of its own.
             chosen = [o for n, o in enumerate(chosen) if o.evidence.without(_explained(chosen[:n]))]
+        if self.calibration.by_subcategory:
+            chosen = [o for n, o in enumerate(chosen) if not self._repeats(o, chosen[:n])]
         floor = BEST_GUESS * self.calibration.choose
         for segment in unsettled:
             if not _explained(chosen).overlaps(segment):
-                guesses = (o for o in free if o.probability >= floor)
+                guesses = (o for o in free if o.probability >= floor and self._shown(mention, o))
                 chosen += [option for option in guesses if option.evidence.overlaps(segment)][:1]
         last_resort = self.calibration.last_resort
         if last_resort is not None and not chosen and not settled:
             return [option for option in free[:1] if option.probability >= last_resort]
         return chosen
+
+    def _repeats(self, option: Option, better: list[Option]) -> bool:
+        """Whether a likelier term of the option's subcategory explains all the same words."""
+        return any(
+            not option.evidence.without(other.evidence)
+            and self._groups(option.term)[0] & self._groups(other.term)[0]
+            for other in better
+        )
+
+    def _shown(self, mention: Mention, option: Option) -> bool:
+        """Whether a coder could see why a term is suggested: 月经稀少 for 骨量减少 costs trust."""
+        index = self.ranker.index
+        likely = _LIKELY if self.calibration.by_subcategory else self.calibration.choose
+        if option.probability >= likely or index.domain.one_phrase:
+            return True
+        if option.probability < _LEAST_SHOWN:
+            return False
+        written = set("".join(query.text for query in mention.queries))
+        # A name may add a first word to the text, but not change it: 听力减退 for 记忆力减退.
+        adds = any(not Positions.span(*span).without(option.evidence) for span in mention.spans)
+        names = (set(form) for form in self._forms(option.term) if adds or form[0] in written)
+        return any(len(name & written) >= _SHARED * len(name) for name in names)
+
+    def _forms(self, term: int) -> Sequence[str]:
+        index = self.ranker.index
+        return index.forms[index.first_form[term] : index.first_form[term + 1]]
 
     def _guess(
         self, mention: Mention, option: Option, offered: list[Option], chosen: list[Option]
@@ -184,27 +220,31 @@ class Chooser:
         words = Positions.union([evidence, *filter(evidence.overlaps, components)])
         inside = Positions.union(places for _, places in touched)
         offsets = _offsets(mention, inside if index.domain.one_phrase else words.within(inside))
-        forms = index.forms[index.first_form[option.term] : index.first_form[option.term + 1]]
+        forms = self._forms(option.term)
         rules = (q for q in mention.queries if q.source in _VOUCHING and q.text in forms)
-        rivals = [
+        categories = self._groups(option.term)[1]
+        rivals = (
             (other.term, self.calibration.confidence(other.probability))
             for other in offered
             if other.evidence.overlaps(evidence)
             and other not in chosen
             and index.morphology[other.term] == index.morphology[option.term]
-        ]
+            and (categories & self._groups(other.term)[1] or self._shown(mention, other))
+        )
         accept = self.calibration.accept
         in_subcategory, in_category = self._summed(option, offered)
         sure = self.calibration.sure_subcategory, self.calibration.sure_category
-        confident = accept is not None and option.probability >= accept
+        likely = option.probability
+        if self.calibration.by_subcategory:
+            likely = max(likely, min(in_subcategory, _MOST_SUMMED))
         return Guess(
             term=option.term,
             method=Method.RANKER,
             segments=tuple(own for own, _ in touched),
             start=min(offsets),
             end=max(offsets) + 1,
-            confidence=self.calibration.confidence(option.probability),
-            confident=confident,
+            confidence=self.calibration.confidence(likely),
+            confident=accept is not None and likely >= accept,
             sure_prefix=self._prefix(
                 option.term,
                 sure[0] is not None and in_subcategory >= sure[0],
@@ -213,7 +253,7 @@ class Chooser:
             in_subcategory=in_subcategory,
             in_category=in_category,
             vouched=frozenset(at for q in rules for at in mention.offsets[q.start : q.end]),
-            alternatives=tuple(rivals[:ALTERNATIVES]),
+            alternatives=tuple(islice(rivals, ALTERNATIVES)),
         )
 
     def _summed(self, option: Option, offered: list[Option]) -> tuple[float, float]:
@@ -227,10 +267,8 @@ class Chooser:
         fine, broad = (sum(p for groups, p in near if groups[n] & own[n]) for n in (0, 1))
         return fine, broad
 
-    def _groups(self, term: int) -> tuple[set[str], set[str]]:
-        """A term's subcategories and its categories, morphology aside."""
-        codes = [code for code in self.termbase.codes[term] if not is_morphology(code)]
-        return {*map(subcategory, codes)}, {*map(category, codes)}
+    def _groups(self, term: int) -> tuple[frozenset[str], frozenset[str]]:
+        return _groups(*self.termbase.codes[term])
 
     def _prefix(self, term: int, subcategory_is_sure: bool, category_is_sure: bool) -> str | None:
         """As much of a term's code as is sure, and as all of its codes agree on."""
@@ -241,7 +279,7 @@ class Chooser:
             return None
         # A name may stand at C34 as well as at C34.9.
         finer = subcategories - categories
-        return (finer if subcategory_is_sure and len(finer) == 1 else categories).pop()
+        return min(finer if subcategory_is_sure and len(finer) == 1 else categories)
 
     def _suggest(self, ranked: list[Ranked], span: Span) -> tuple[Scored, ...]:
         """The best candidates for a stretch of the original text."""
@@ -249,9 +287,16 @@ class Chooser:
         for mention, offered in ranked:
             inside = (n for n, at in enumerate(mention.offsets) if span[0] <= at < span[1])
             places = Positions.of((n, n + 1) for n in inside)
-            found += [option for option in offered if option.evidence.overlaps(places)]
+            found += [o for o in offered if o.evidence.overlaps(places) and self._shown(mention, o)]
         confidence = self.calibration.confidence
         return tuple((o.term, confidence(o.probability)) for o in found[:ALTERNATIVES])
+
+
+@lru_cache(maxsize=1 << 16)
+def _groups(*codes: str) -> tuple[frozenset[str], frozenset[str]]:
+    """Some codes' subcategories and their categories, morphology aside."""
+    sites = [code for code in codes if not is_morphology(code)]
+    return frozenset(map(subcategory, sites)), frozenset(map(category, sites))
 
 
 def _open_segments(mention: Mention) -> list[tuple[Segment, Positions]]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from rrnorm_core.results import Role
-from rrnorm_core.termbase.codes import category, is_lone_asterisk, is_morphology
+from rrnorm_core.termbase.codes import category, is_lone_asterisk, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
 
 # The levels of ICD itself. An edition's own extensions are all reportable, although they begin
 # alike: J18.900 stands beside J18.900x001, and L90.505 beside L90.505E.
 _ICD_LEVEL = re.compile(r"[A-Z]\d\d(X|\d{0,2})|\d{2,4}")
+_ADDED = re.compile(r"\d\dx\d{3}")
+"""国临 adds such codes to the national six digits, a few for a name that already has one."""
 _RANGE = re.compile(r"[A-Z]?\d\d(\.\d)?[-~–][A-Z]?\d\d(\.\d)?")
 
 
@@ -69,6 +71,9 @@ class Hierarchy:
         faults = {code: self._fault(code) for code in leaves}
         sound = [code for code in leaves if not faults[code]]
         extended = [code for code in sound if not _ICD_LEVEL.fullmatch(_stem(code))]
+        national = [code for code in extended if not _ADDED.search(code)]
+        if len(national) == 1 and len({*map(subcategory, extended)}) == 1:
+            extended = national
         best, *rivals = sorted(extended or sound or leaves, key=lambda code: -len(_stem(code)))
         fault = faults[best] or ("tie" if rivals else None)
         return Choice(best, role_of(best), fault, tuple(rivals))

@@ -115,9 +115,7 @@ def _train(
     chooser = Chooser(untried, ranker, termbase)
     gate = Gate(Coder(termbase, knowledge), domain.accountant(termbase))
     trial = Trial(chooser, gate, data, readings, candidates, [e.text for e in inputs.examples])
-    calibration, figures = calibrate(
-        trial, held_out, config.target_precision, config.choose, bool(config.labels_termbase)
-    )
+    calibration, figures = calibrate(trial, held_out, config.target_precision, config.choose)
 
     judge_records(inputs, trial, calibration, held_out).save(folder / INPUTS / RECORDS)
     termbase.save(folder / "termbase.json")

@@ -13,10 +13,9 @@ from rrnorm_core.evaluation.figures import figures
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.choice import Guess
 from rrnorm_core.termbase.codes import category
+from rrnorm_core.training.fitting import FEWEST_ROWS
 from rrnorm_core.training.trial import Outcome, Trial
 
-FEWEST_ROWS = 300
-"""With fewer held-out rows, a precision of 95% cannot be told from one of 90%."""
 _FEWEST_ACCEPTED = 60
 _LOWEST_THRESHOLD = 0.5
 _SLACK = 0.003
@@ -29,20 +28,15 @@ Judged = Sequence[tuple[float, bool]]
 
 
 def calibrate(
-    trial: Trial,
-    reported: np.ndarray,
-    target: float,
-    choose: float | None = None,
-    carried: bool = False,
+    trial: Trial, reported: np.ndarray, target: float, choose: float | None = None
 ) -> tuple[Calibration, dict[str, Any] | None]:
     """The calibration, and the figures that it gives on the `reported` labelled rows.
 
-    It rests on the hospital's labels. Where those are too few, or `carried` from another edition,
-    the starter set joins them, and a result is right if its subcategory is: neither kind of label
-    vouches for this edition's further digits.
+    It rests on the hospital's labels. Where those are too few, or carried from another edition,
+    the starter set gives the thresholds, and a result is right if its subcategory is: neither kind
+    of label vouches for this edition's further digits.
     """
-    data, untried = trial.data, trial.chooser.calibration
-    exact = not data.starter or (data.labelled >= FEWEST_ROWS and not carried)
+    data, untried, exact = trial.data, trial.chooser.calibration, trial.data.exact
     rows = range(data.labelled if exact else data.labelled + data.starter)
     owners = data.rows()
     ranked = (owners < len(rows)) & ~np.array([mention.settled for mention in data.mentions], bool)
@@ -57,9 +51,10 @@ def calibrate(
         choose=choose or scale.choose,
         last_resort=untried.last_resort,
         disputed=trial.disputed(),
+        by_subcategory=not exact,
     )
     trusting = trial.run(replace(scale, accept=0, sure_subcategory=0, sure_category=0), rows)
-    outcomes = [outcome for found in trusting for outcome in found]
+    outcomes = [outcome for found in trusting[0 if exact else data.labelled :] for outcome in found]
     calibration = _with_acceptance(scale, outcomes, target, exact)
     calibration = _with_sure_codes(calibration, outcomes, target)
     if data.labelled < FEWEST_ROWS:

@@ -57,7 +57,13 @@ def training_set(
         sample = partial(_pieces, real, inputs.termbase.names, decomposer.lexicon)
         pieces = [*sample(labelled, asked), *sample(others, None)]
     data = TrainingSet(
-        examples, len(inputs.examples), mentions, pieces, len(starter), len(inputs.judged)
+        examples,
+        len(inputs.examples),
+        mentions,
+        pieces,
+        starter=len(starter),
+        judged=len(inputs.judged),
+        carried=bool(config.labels_termbase),
     )
     return data, readings
 

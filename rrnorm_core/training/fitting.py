@@ -20,6 +20,8 @@ from rrnorm_core.sparse import ranks
 from rrnorm_core.termbase.termbase import Example
 
 MEMORY_FOLDS, MODEL_FOLDS = 8, 4
+FEWEST_ROWS = 300
+"""With fewer held-out rows, a precision of 95% cannot be told from one of 90%."""
 SYNTHETIC_WEIGHT = 0.5
 """Of synthetic and starter texts, beside the hospital's own."""
 _CLOSE, _FAR_SHARE = 16, 0.3
@@ -57,6 +59,13 @@ class TrainingSet:
     """How many of the examples are from the starter set."""
     judged: int = 0
     """How many of them have a judge's terms."""
+    carried: bool = False
+    """The labels were written in another edition."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether the hospital's labels alone can say which of this edition's terms is right."""
+        return not self.starter or (self.labelled >= FEWEST_ROWS and not self.carried)
 
     def weights(self) -> np.ndarray:
         """Each example's. The hospital's labels count most, and without any, its judged texts."""
@@ -127,7 +136,9 @@ def fit_ranker(
 
 def _features(data: TrainingSet, index: TermIndex) -> tuple[Memory, Features]:
     real, folds = len(data.pieces), data.folds()
-    own = data.rows()[:real] < data.labelled
+    # The texts that calibrate a bundle must be scored as it will score new ones.
+    pooled = data.starter if data.labelled and not data.exact else 0
+    own = data.rows()[:real] < data.labelled + pooled
 
     def remember(chosen: np.ndarray) -> Memory:
         mentions = [data.mentions[n] for n in chosen]

@@ -13,8 +13,9 @@ from rrnorm_core.termbase.termbase import Example, Termbase
 
 _LEAST_COVERED = 0.8
 """A table with fewer of the set's categories is a part of ICD-10, or another classification."""
-_CONVENTIONS = ("morphology", "metastasis", "operation", "pattern")
+_CONVENTIONS = ("tumour", "morphology", "metastasis", "operation", "pattern")
 """The rules that can give a second term for the same words, which the set leaves out."""
+_TREATED = "后"
 
 
 def starter_examples(
@@ -66,13 +67,17 @@ def _with_conventions(
     lexicon: Rewriter,
     named: dict[str, list[int]],
 ) -> Example:
-    """Add a tumour's morphology and a status such as 胃术后. Spare those rules' other terms."""
+    """Add a tumour's morphology, a status such as 胃术后, and the cancer in 胃癌术后吻合口瘘.
+
+    Those rules' other terms are spared: they count as neither right nor wrong.
+    """
     terms, doubtful = list(example.terms), list(example.doubtful)
+    has_tumour = any(code.startswith("C") for term in terms for code in termbase.codes[term])
     for rewrite in lexicon.rewrite(index.domain.form(example.text)):
         for term in named.get(rewrite.text, ())[:1] if rewrite.source in _CONVENTIONS else ():
-            added = any(
-                is_morphology(code) or code.startswith("Z") for code in termbase.codes[term]
-            )
+            treated = rewrite.source == "tumour" and not has_tumour and _TREATED in example.text
+            letters = ("Z", "C") if treated else "Z"
+            added = any(is_morphology(c) or c.startswith(letters) for c in termbase.codes[term])
             (terms if added else doubtful).append(term)
     right = dict.fromkeys(terms)
     return Example(example.text, tuple(right), tuple(t for t in doubtful if t not in right))

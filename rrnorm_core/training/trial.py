@@ -49,7 +49,11 @@ class Trial:
     def disputed(self, without: int | None = None) -> dict[str, list[str]]:
         """What the hospital's labels dispute, those of one fold aside."""
         rows = (row for row in range(self.data.labelled) if self._folds[row] != without)
-        return disputes((self.data.examples[row], self.readings[row]) for row in rows)
+        read = ((self.data.examples[row], self.readings[row]) for row in rows)
+        return disputes(read, self._subcategory if self.data.carried else int)
+
+    def _subcategory(self, term: int) -> str:
+        return subcategory(max(self.chooser.termbase.codes[term], key=len, default=""))
 
     def run(self, calibration: Calibration, rows: Sequence[int]) -> list[list[Outcome]]:
         """For each row, the results that its labels can judge."""

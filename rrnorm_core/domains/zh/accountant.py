@@ -237,7 +237,9 @@ class ChineseAccountant:
         others = any(line.exact) and not self._disease(match) and codes[:1] >= ["A"]
         if not others and (listed or word.kind == "letters"):
             spellings = self._meanings.spellings(word)
-            rival = self._rivals.doubt(match.term, spellings, loosely=not any(line.exact))
+            rival = self._rivals.doubt(
+                match.term, spellings, loosely=not (any(line.exact) or line.harmless)
+            )
         if rival == Doubt.UNEXPLAINED or not line.open:
             return rival
         if self._meanings.is_decisive(word) or self._meanings.is_fused(word):

@@ -114,12 +114,14 @@ class Homophones:
     def _misplaced(self, text: str, odd: list[int]) -> Found | None:
         """The one name with two characters swapped back, or one more. A coder must confirm it.
 
-        Order and omission can carry meaning, as a wrong key seldom does.
+        Order and omission can carry meaning, as a wrong key seldom does. A missing 伴 or 性 cannot.
         """
-        found = list(filter(None, map(self._index.find, self._rearranged(text, odd))))
-        if len({each.terms[0][0] for each in found}) != 1:
+        names = [(n, found) for n in self._rearranged(text, odd) if (found := self._index.find(n))]
+        if len({found.terms[0][0] for _, found in names}) != 1:
             return None
-        return Found(found[0].terms, Method.HOMOPHONE, trusted=False)
+        joined = {text[: odd[0] + 1] + joint + text[odd[0] + 1 :] for joint in "伴性"}
+        trusted = any(found.trusted and name in joined for name, found in names)
+        return Found(names[0][1].terms, Method.HOMOPHONE, trusted)
 
     def _rearranged(self, text: str, odd: list[int]) -> Iterator[str]:
         for at in range(max(odd[-1] - 1, 0), min(odd[0] + 2, len(text) - 1)):

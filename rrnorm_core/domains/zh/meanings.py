@@ -49,9 +49,11 @@ class Meanings:
             "modifier": vocabulary.modifiers,
         }
         self._decisive = {word for row in folded_rows(knowledge, "decisive") for word in row}
-        self._kinds |= {word: "modifier" for word in self._decisive if word not in self._kinds}
+        describing = (word for row in folded_rows(knowledge, "descriptors") for word in row)
+        self._kinds = dict.fromkeys((*self._decisive, *describing), "modifier") | self._kinds
         self._finder = WordFinder(self._kinds)
         self._levels = lru_cache(maxsize=1 << 14)(self._look_up)
+        self._around = lru_cache(maxsize=1 << 12)(self._find_around)
 
     def words(self, text: str) -> Iterator[Word]:
         """Words that cover a folded text, in order."""
@@ -75,7 +77,10 @@ class Meanings:
                 found[0] for found in _UNLISTED.finditer(name) if found.lastgroup != "character"
             )
             return arabic(word.text) in map(arabic, spelt)
-        return _holds(name, self._levels(word.text, word.kind)[0])
+        spellings = self._levels(word.text, word.kind)[0]
+        return _holds(name, spellings) or (
+            word.kind == "site" and not self._around(name).isdisjoint(spellings)
+        )
 
     def is_within(self, word: Word, name: str) -> bool:
         """Whether a name says something broader than the word."""
@@ -127,6 +132,11 @@ class Meanings:
     def _usage(self) -> SubstringIndex:
         texts = (row[0] for row in self._knowledge.rows("starter"))
         return SubstringIndex([*self._aliases, *texts])
+
+    def _find_around(self, name: str) -> frozenset[str]:
+        """The broader sites that a name's own lie in: 跖骨骨折 says 足."""
+        sites = (word.text for word in self.words(name.partition("|")[0]) if word.kind == "site")
+        return frozenset(s for site in sites for level in self._levels(site, "site") for s in level)
 
     def _look_up(self, word: str, kind: str) -> list[tuple[str, ...]]:
         """The spellings of a word, then those of each broader word."""

@@ -1,10 +1,12 @@
 """Reasons not to accept a term for the text that it was read from."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from rrnorm_core.domains.zh.contrasts import Contrasts, Values, any_of
+from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms
@@ -26,6 +28,20 @@ class _Claims:
     details: list[set[str]]
     denied: list[str]
     opposites: list[tuple[str, str, str]]
+
+
+def _implications(knowledge: Knowledge) -> Iterator[tuple[str, str]]:
+    """Words with what they leave unsaid: 嗜铬细胞瘤 is benign, and 脑桥 is in the 脑干."""
+    vocabulary = Vocabulary(knowledge)
+    for detail, *words in folded_rows(knowledge, "implied_details"):
+        yield from ((word, detail) for word in words)
+    for word, tumour in vocabulary.tumours.items():
+        if not tumour.metastasis:
+            yield word, f"{tumour.disease},{tumour.site}"
+    for taxonomy in (vocabulary.sites, vocabulary.modifiers):
+        for word in taxonomy.standard:
+            if len(word) > 1:
+                yield word, ",".join(level[0] for level in taxonomy.levels(word))
 
 
 class Vetoes:
@@ -89,6 +105,8 @@ class Vetoes:
             meant, *written = map(fold, filter(None, row))
             for word in written:
                 standard[word] = f"{standard.get(word, '')},{meant}"
+        for word, implied in _implications(self._knowledge):
+            standard[word] = f"{standard.get(word, '')},{implied}"
         return standard
 
     def _read_name(self, name: str) -> _Claims:
