@@ -234,7 +234,7 @@ class ChineseAccountant:
             return Doubt.AMBIGUOUS
         rival = None
         # 化学治疗 beside 肺癌 is a state, which the other term's words do not change.
-        others = any(line.exact) and not self._disease(match) and codes[:1] >= ["A"]
+        others = not line.open and not self._disease(match) and codes[:1] >= ["A"]
         if not others and (listed or word.kind == "letters"):
             spellings = self._meanings.spellings(word)
             rival = self._rivals.doubt(
@@ -266,7 +266,8 @@ class ChineseAccountant:
         words = text[slice(*span_of(run))]
         heads = any(line.word.kind in HEADS for line in run) and len(words) > 1
         fused = any(self._meanings.is_fused(line.word) for line in run)
-        return heads or fused or bool(self._wording.complete.fullmatch(words))
+        describes = all(line.word.kind == "modifier" for line in run)
+        return heads or fused or (not describes and bool(self._wording.complete.fullmatch(words)))
 
     def _stands(self, text: str, lines: list[Line], matches: Sequence[Match]) -> bool:
         """Whether the segment names a disease, and enough besides to be more than 出血 or 腺癌."""

@@ -70,13 +70,16 @@ class Matcher:
         return self._by_rule(text) or found
 
     def _by_rule(self, text: str) -> Found | None:
+        is_morphology = self.index.is_morphology
         things = [
             next(filter(None, map(self.index.find, spellings)), None)
             for spellings in self._lexicon.sure(text)
         ]
         if not things or things[0] is None:
             return None
-        found = [thing for thing in things if thing]
+        # In a table with no morphology, 骨肉瘤 is only an alias of a vaguer site's term.
+        others = (t for t in things[1:] if t and (t.method == Method.EXACT or is_morphology(t)))
+        found = [things[0], *others]
         terms = tuple(dict.fromkeys(thing.terms[0] for thing in found))
         return Found(terms, Method.RULE, all(thing.trusted for thing in found))
 
