@@ -16,6 +16,7 @@ from rrnorm_core.results import Method
 from rrnorm_core.text.words import WordFinder
 
 _GLOSS = re.compile(r"([^()]+)\(([^()]+)\)")
+_SIDE = re.compile("[左右双][侧眼耳]")
 _LONGEST = 60
 
 
@@ -128,7 +129,13 @@ class Matcher:
         if found := self._named(gloss[2] + gloss[1]) or self.index.find(f"{gloss[1]},{gloss[2]}"):
             return found
         outer, inner = self.match(gloss[1]), self.match(gloss[2])
-        return outer if outer and inner and set(outer.terms[0]) & set(inner.terms[0]) else None
+        if outer and inner:
+            return outer if set(outer.terms[0]) & set(inner.terms[0]) else None
+        # The bracket may hold several words, and the name may begin with its side.
+        side = _SIDE.match(gloss[1])
+        lead = side[0] if side else ""
+        fronted = lead + bare(gloss[2]) + gloss[1][len(lead) :]
+        return self.match(fronted) if outer and self.is_name(fronted) else None
 
 
 def _stripped(method: Method) -> Method:

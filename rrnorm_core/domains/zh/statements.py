@@ -184,6 +184,8 @@ class Statements:
         cued |= bool(self._wording.apart.fullmatch(inner.text))
         start = max(span[0] - _LONGEST_GLUED, 0)
         before = _STRETCH.findall(whole.text, start, span[0])[-1:] or [""]
+        if self._wording.umbrella.fullmatch(before[0].lstrip("0123456789. ")):
+            cued |= all(map(self._matcher.is_name, _STRETCH.findall(inner.text)))
         return cued and not self._matcher.index.find(fold(before[0] + whole.text[slice(*span)]))
 
     def _listed_names(self, whole: Canonical) -> list[Span]:

@@ -52,6 +52,7 @@ class Wording:
         self.pending = fragment("pending", template="{}$")
         self.reference = fragment("reference")
         self.apart = fragment("apart")
+        self.umbrella = fragment("umbrella")
         self.tcm_shared = any_pattern(tcm.get("shared", ()))
         self._tcm_shared_end = any_pattern(tcm.get("shared", ()), "{}$")
         self._tcm_disease = any_pattern(tcm.get("disease", ()))
