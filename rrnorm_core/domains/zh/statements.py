@@ -309,7 +309,8 @@ class Statements:
             for piece, kind in self._kinds(scope.part, heading):
                 before = scope.before | ({heading} - {"present", "tcm"})
                 statement = Statement(piece if piece.text else part, gap, kind, before, scope.after)
-                statement.doubted = heading == "tcm"
+                outgrown = "history" in before and wording.childhood.match(part.text)
+                statement.doubted = heading == "tcm" or bool(outgrown)
                 statement.ongoing = bool(wording.ongoing.search(part.text))
                 statements.append(statement)
                 gap = Gap.SPACE

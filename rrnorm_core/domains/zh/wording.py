@@ -47,6 +47,7 @@ class Wording:
         self.cured = fragment("cured", template="{}$")
         self.affirming = fragment("affirming")
         self.past = fragment("past")
+        self.childhood = fragment("childhood")
         self.adverbs = fragment("adverb", "all", template="{}{{1,3}}$")
         self.all = fragment("all")
         self.pending = fragment("pending", template="{}$")
