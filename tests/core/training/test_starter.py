@@ -1,0 +1,66 @@
+"""Calibration with no labels, sure codes, suggestions, and what labels may dispute."""
+
+from dataclasses import replace
+
+import pytest
+
+from rrnorm_core import BuildConfig, Normalizer, build
+from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.match.reading import Reading
+from rrnorm_core.results import Method
+from rrnorm_core.termbase.termbase import Example
+from rrnorm_core.text.segments import Segment
+from rrnorm_core.training.disputes import disputes
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    """A bundle of the starter set's own terms."""
+    labels = {label for row in Knowledge.shipped().rows("starter") for label in row[1:]}
+    terms = {name: code for code, _, name in (label.partition(" ") for label in sorted(labels))}
+    terms["听力减退"] = "H91.9"
+    path = tmp_path_factory.mktemp("starter") / "table.tsv"
+    rows = (
+        f"{code if '.' in code else code + '.x'}{n % 100:02}\t{name}\n"
+        for n, (name, code) in enumerate(terms.items())
+    )
+    path.write_text("code\tname\n" + "".join(rows), "utf-8")
+    build(path, "starter", path.with_name("bundle"), config=BuildConfig(synthetic_examples=300))
+    return Normalizer.load(path.with_name("bundle"))
+
+
+def test_a_bare_bundle_calibrates_and_its_ranker_accepts(bare):
+    assert bare.manifest.summary["starter_rows"] > 3000
+    assert 0.5 <= bare.manifest.summary["accept_threshold"] < 0.95
+    [results] = bare.normalize(["右肺癌伴肝多发转移"])
+    found = {(r.code[:3], r.method, r.status) for r in results}
+    assert found == {("C34", "ranker", "accepted"), ("C78", "ranker", "accepted")}
+
+
+def test_a_small_table_does_not_get_the_starter_set(normalizer):
+    assert not normalizer.manifest.summary["starter_rows"]
+
+
+def test_a_result_in_review_keeps_a_sure_code_unless_an_unknown_word_holds_it(bare, monkeypatch):
+    monkeypatch.setattr(bare, "calibration", replace(bare.calibration, accept=1))
+    plain, denied = bare.normalize(["右肺癌伴肝多发转移", "右肺癌伴肝多发转移，作废"])
+    assert {(r.status, r.sure_code[:3]) for r in plain} == {("review", "C34"), ("review", "C78")}
+    assert not any(result.sure_code for result in denied)
+
+
+def test_a_name_that_changes_the_first_word_is_not_suggested(bare):
+    [results] = bare.normalize(["想象力减退"])
+    shown = [each.term for result in results for each in (result, *result.alternatives)]
+    assert "听力减退" not in shown
+    assert results[0].status in ("review", "no_match")
+
+
+def row(name, read_as, label):
+    segment = Segment(name, tuple(range(len(name))), 0, len(name))
+    return Example(name, (label,)), [Reading(segment, ((read_as,),), Method.ALIAS, True)]
+
+
+def test_labels_dispute_only_the_name_that_they_repeatedly_read_otherwise():
+    rows = [*[row("上感", 1, 2)] * 2, row("感冒", 1, 2), *[row("房颤", 3, 3)] * 5]
+    assert disputes(rows) == {"1": ["上感"]}
+    assert not disputes(rows, meaning={1: "J06.9", 2: "J06.9", 3: "I48"}.get)
