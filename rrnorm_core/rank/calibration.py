@@ -7,6 +7,10 @@ from scipy.special import expit
 
 from rrnorm_core.io.arrays import Stored
 from rrnorm_core.match.reading import CHECKED, Reading
+from rrnorm_core.results import Method
+
+_RIVALLED = CHECKED | {Method.MODIFIER, Method.SHARED}
+"""The sure levels whose term is not what the text spells."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,15 @@ class Calibration(Stored):
     sure_category: float | None = None
     by_subcategory: bool = False
     """A guess is as likely as its subcategory: no labels vouch for the further digits."""
+    weighs_rivals: bool = False
+    """The labels can choose between this edition's names, so a reading's rivals count."""
 
     def checks(self, reading: Reading) -> bool:
-        """Whether the labels give a reason to ask the ranker about a sure reading."""
+        """Whether the ranker must see a sure reading."""
+        return (self.weighs_rivals and reading.method in _RIVALLED) or self.disputes(reading)
+
+    def disputes(self, reading: Reading) -> bool:
+        """Whether labelled rows read this very name otherwise."""
         if reading.method not in CHECKED or self.disputed is None:
             return bool(self.rows) and reading.method in CHECKED
         names = (name for terms in reading.terms for name in self.disputed.get(str(terms[0]), ()))

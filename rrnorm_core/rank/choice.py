@@ -1,6 +1,6 @@
 """Chooses each text's set of terms from the levels' readings and the ranked candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import islice
@@ -28,6 +28,8 @@ _LEAST_SHOWN, _SHARED = 0.01, 2 / 3
 """Any other must be this likely, and the text must have this much of its name."""
 _MOST_SUMMED = 0.99
 """Candidates are scored one by one, so a group's probabilities may add up to more than 1."""
+_RIVAL = 0.05
+"""A sure reading with a rival this likely is right much less often than one with none."""
 _VOUCHING = ("alias", "pattern", "synonym")
 """The lexicon's rules that account for every word which they rewrite."""
 
@@ -45,7 +47,7 @@ Ranked = tuple[Mention, list[Option]]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Guess(Match):
-    """The ranker's match, with the summed probability of the candidates in each of its groups."""
+    """A match that the ranker has weighed, with the summed probability of each of its groups."""
 
     in_subcategory: float
     in_category: float
@@ -102,35 +104,57 @@ class Chooser:
         readings = [
             r for r in read if id(r) not in seen and (r.terms or r.segment.kind != "diagnosis")
         ]
-        matches = [match for reading in readings for match in self._read(reading, {})]
+        matches = [match for reading in readings for match in self._read(reading, [])]
         for mention, offered in ranked:
-            likely = {o.term: o.probability for o in offered} if self.calibration.rows else {}
-            mention = self._without_overruled(mention, likely)
+            contested = self._contested(mention, offered)
+            mention = self._without_overruled(mention, contested)
             chosen = self._choose(mention, offered)
             readings += mention.readings
-            matches += [m for reading in mention.readings for m in self._read(reading, likely)]
+            for reading, near in zip(mention.readings, contested, strict=True):
+                matches += self._read(reading, near)
             matches += [self._guess(mention, option, offered, chosen) for option in chosen]
         if ranked:
             places = {id(reading.segment): place for place, reading in enumerate(read)}
             readings.sort(key=lambda r: (r.segment.start, places.get(id(r.segment), 0)))
         return Proposal(text, readings, matches, partial(self._suggest, ranked))
 
-    def _without_overruled(self, mention: Mention, likely: dict[int, float]) -> Mention:
-        """Leave to the ranker each disputed reading that is more likely wrong than right."""
-        readings = [
-            Reading(reading.segment, doubted=reading.doubted)
-            if self.calibration.checks(reading)
-            and any(max(likely.get(t, 0) for t in group) < OVERRULED for group in reading.terms)
-            else reading
-            for reading in mention.readings
-        ]
+    def _contested(self, mention: Mention, offered: list[Option]) -> list[list[Option]]:
+        """For each reading, the options for its words if the labels speak against it, else none.
+
+        They do if they dispute its name, or make the ranker credit another term for its words.
+        A low score alone says only that the labels never met it.
+        """
+        settled = {term for r in mention.readings for terms in r.terms for term in terms}
+        morphology, contested = self.ranker.index.morphology, []
+        for reading, span in zip(mention.readings, mention.spans, strict=True):
+            near = []
+            if self.calibration.checks(reading):
+                own, places = {t for terms in reading.terms for t in terms}, Positions.span(*span)
+                near = [o for o in offered if o.term in own or o.evidence.overlaps(places)]
+                roles = {morphology[term] for term in own}
+                rivals = (o for o in near if o.term not in settled and morphology[o.term] in roles)
+                rivalled = any(rival.probability >= _RIVAL for rival in rivals)
+                near = near if rivalled or self.calibration.disputes(reading) else []
+            contested.append(near)
+        return contested
+
+    def _without_overruled(self, mention: Mention, contested: list[list[Option]]) -> Mention:
+        """Leave to the ranker each contested reading that is more likely wrong than right."""
+        if not any(contested):
+            return mention
+        readings = []
+        for reading, near in zip(mention.readings, contested, strict=True):
+            likely = {option.term for option in near if option.probability >= OVERRULED}
+            overruled = near and any(likely.isdisjoint(group) for group in reading.terms)
+            readings.append(
+                Reading(reading.segment, doubted=reading.doubted) if overruled else reading
+            )
         return replace(mention, readings=tuple(readings))
 
-    def _read(self, reading: Reading, likely: dict[int, float]) -> Iterator[Match]:
-        """A level's terms. `likely` is what a calibrated ranker thinks of them, if one saw them."""
+    def _read(self, reading: Reading, near: list[Option]) -> Iterator[Match]:
+        """A level's terms. `near` has the ranker's options for the same words, if it contests."""
         segment, method = reading.segment, reading.method or ""
-        counts, checked = self.ranker.memory.term_counts, self.calibration.checks(reading)
-        likely = likely if checked else {}
+        counts, likely = self.ranker.memory.term_counts, {o.term: o.probability for o in near}
         for equivalents in reading.terms:
             term = equivalents[0]
             if method != Method.EXACT:  # Among names for one thing, the labels decide.
@@ -138,12 +162,17 @@ class Chooser:
             confident = reading.trusted
             confidence = self.calibration.sure.get(method, 1.0 if confident else None)
             others = [other for other in equivalents if other != term]
+            kind: Callable[..., Match] = Match
+            prefix = self._prefix(term, confident, confident)
             if reading.configured:
                 confidence, others = reading.confidence, list(reading.runners_up)
             elif likely:
                 confidence = self.calibration.confidence(likely[term])
                 confident &= likely[term] >= self.calibration.doubt
-            yield Match(
+                fine, broad = self._summed(term, near)
+                kind = partial(Guess, in_subcategory=fine, in_category=broad)
+                prefix = prefix and self._sure_prefix(term, fine, broad)
+            yield kind(
                 term=term,
                 method=method,
                 segments=(segment,),
@@ -152,7 +181,7 @@ class Chooser:
                 confidence=confidence,
                 confident=confident,
                 whole=not reading.guessed,
-                sure_prefix=self._prefix(term, confident, confident),
+                sure_prefix=prefix,
                 code=reading.code,
                 vouched=frozenset(segment.offsets if method == Method.DECISION else ()),
                 alternatives=tuple((other, None) for other in others[:ALTERNATIVES]),
@@ -232,8 +261,8 @@ class Chooser:
             and (categories & self._groups(other.term)[1] or self._shown(mention, other))
         )
         accept = self.calibration.accept
-        in_subcategory, in_category = self._summed(option, offered)
-        sure = self.calibration.sure_subcategory, self.calibration.sure_category
+        near = [other for other in offered if other.evidence.overlaps(evidence)]
+        in_subcategory, in_category = self._summed(option.term, near)
         likely = option.probability
         if self.calibration.by_subcategory:
             likely = max(likely, min(in_subcategory, _MOST_SUMMED))
@@ -245,27 +274,27 @@ class Chooser:
             end=max(offsets) + 1,
             confidence=self.calibration.confidence(likely),
             confident=accept is not None and likely >= accept,
-            sure_prefix=self._prefix(
-                option.term,
-                sure[0] is not None and in_subcategory >= sure[0],
-                sure[1] is not None and in_category >= sure[1],
-            ),
+            sure_prefix=self._sure_prefix(option.term, in_subcategory, in_category),
             in_subcategory=in_subcategory,
             in_category=in_category,
             vouched=frozenset(at for q in rules for at in mention.offsets[q.start : q.end]),
             alternatives=tuple(islice(rivals, ALTERNATIVES)),
         )
 
-    def _summed(self, option: Option, offered: list[Option]) -> tuple[float, float]:
-        """How likely the words are to mean a term of the option's subcategory, and its category."""
-        own = self._groups(option.term)
-        near = [
-            (self._groups(other.term), other.probability)
-            for other in offered
-            if other.evidence.overlaps(option.evidence)
-        ]
-        fine, broad = (sum(p for groups, p in near if groups[n] & own[n]) for n in (0, 1))
+    def _summed(self, term: int, near: list[Option]) -> tuple[float, float]:
+        """How likely some words are to mean a term of this one's subcategory, and its category."""
+        own = self._groups(term)
+        scored = [(self._groups(other.term), other.probability) for other in near]
+        fine, broad = (sum(p for groups, p in scored if groups[n] & own[n]) for n in (0, 1))
         return fine, broad
+
+    def _sure_prefix(self, term: int, in_subcategory: float, in_category: float) -> str | None:
+        fine, broad = self.calibration.sure_subcategory, self.calibration.sure_category
+        return self._prefix(
+            term,
+            fine is not None and in_subcategory >= fine,
+            broad is not None and in_category >= broad,
+        )
 
     def _groups(self, term: int) -> tuple[frozenset[str], frozenset[str]]:
         return _groups(*self.termbase.codes[term])

@@ -12,6 +12,7 @@ from scipy.special import log_expit
 from rrnorm_core.evaluation.figures import figures
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.choice import Guess
+from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import category
 from rrnorm_core.training.fitting import FEWEST_ROWS
 from rrnorm_core.training.trial import Outcome, Trial
@@ -52,6 +53,7 @@ def calibrate(
         last_resort=untried.last_resort,
         disputed=trial.disputed(),
         by_subcategory=not exact,
+        weighs_rivals=exact,
     )
     trusting = trial.run(replace(scale, accept=0, sure_subcategory=0, sure_category=0), rows)
     outcomes = [outcome for found in trusting[0 if exact else data.labelled :] for outcome in found]
@@ -144,6 +146,6 @@ def _with_sure_codes(
 
 def _is_accepted(outcome: Outcome, calibration: Calibration) -> bool:
     """Whether a result of the run that trusted everything stays accepted at these thresholds."""
-    least = calibration.accept if isinstance(outcome.match, Guess) else calibration.doubt
+    least = calibration.accept if outcome.match.method == Method.RANKER else calibration.doubt
     enough = least is not None and (outcome.result.confidence or 0) >= least
     return outcome.result.status == "accepted" and (enough or not outcome.ranked)

@@ -16,6 +16,8 @@ from rrnorm_core.training.starter import starter_examples
 from rrnorm_core.training.teaching import Teacher
 
 _MOST_SYNTHETIC, _FEWEST_SYNTHETIC = 10_000, 2_000
+_ENOUGH_LABELS = 3_000
+"""Beside so many labels of this edition, the starter set would only blur their conventions."""
 
 
 def training_set(
@@ -28,7 +30,9 @@ def training_set(
 ) -> tuple[TrainingSet, list[list[Reading]]]:
     """The training set, and the readings of its texts; `settled` has the first, if known."""
     config, domain = inputs.config, index.domain
-    starter = starter_examples(inputs.knowledge, inputs.termbase, index, decomposer.lexicon)
+    starter = []
+    if config.labels_termbase or len(inputs.examples) < _ENOUGH_LABELS:
+        starter = starter_examples(inputs.knowledge, inputs.termbase, index, decomposer.lexicon)
     real = [*inputs.examples, *starter, *inputs.judged]
     count = config.synthetic_examples
     if count is None:

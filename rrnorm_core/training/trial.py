@@ -27,11 +27,14 @@ class Outcome(NamedTuple):
 
     result: Result
     match: Match
-    ranked: bool
-    """Its confidence is the ranker's: it is a guess, or a sure reading that the labels dispute."""
     right: bool
     right_subcategory: bool
     right_category: bool
+
+    @property
+    def ranked(self) -> bool:
+        """Its confidence is the ranker's: it is a guess, or a sure reading that labels contest."""
+        return isinstance(self.match, Guess)
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,6 @@ class Trial:
     def _outcomes(self, example: Example, chooser: Chooser, proposal: Proposal) -> list[Outcome]:
         termbase = chooser.termbase
         matches = {(termbase.names[match.term], match.start): match for match in proposal.matches}
-        checked = [r.segment for r in proposal.readings if chooser.calibration.checks(r)]
         codes = [code for term in example.terms for code in termbase.codes[term]]
         # A label that has no code here may be in any category.
         unplaced = example.lost or not all(termbase.codes[term] for term in example.terms)
@@ -98,7 +100,6 @@ class Trial:
                 Outcome(
                     replace(result, sure_code=None) if unplaced else result,
                     match,
-                    isinstance(match, Guess) or match.segments[0] in checked,
                     right,
                     right or subcategory(code) in map(subcategory, codes),
                     right or category(code) in map(category, codes),
