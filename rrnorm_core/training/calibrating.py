@@ -19,6 +19,8 @@ from rrnorm_core.training.trial import Outcome, Trial
 
 _FEWEST_ACCEPTED = 60
 _LOWEST_THRESHOLD = 0.5
+_LOWEST_FROM_STARTER = 0.75
+"""The starter set shares its writer with the knowledge. Real texts bear it out only above this."""
 _SLACK = 0.003
 """Rows are scored by models that learnt from three quarters of what the bundle's own did."""
 _VETTED = 0.01
@@ -116,6 +118,7 @@ def _with_acceptance(
         for o in passed
         if o.ranked
     ]
+    ranked = [(score, right) for score, right in ranked if exact or score >= _LOWEST_FROM_STARTER]
     sure = [outcome for outcome in passed if exact and not outcome.ranked]
     accept = fit_threshold(ranked, target, [o.right for o in sure], modest=exact)
     seen = Counter(o.match.method for o in sure)

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from rrnorm_core.domains.zh.harmless import Harmless
-from rrnorm_core.domains.zh.lines import HEADS, Line, borrowers, contested, near, open_runs, span_of
+from rrnorm_core.domains.zh.lines import (
+    HEADS,
+    Line,
+    borrowers,
+    contested,
+    glosses,
+    near,
+    open_runs,
+    span_of,
+)
 from rrnorm_core.domains.zh.meanings import Meanings, Word
 from rrnorm_core.domains.zh.rivals import Rivals
 from rrnorm_core.domains.zh.vetoes import Vetoes
@@ -71,7 +80,9 @@ class ChineseAccountant:
         unknown = self._unknown(text, lines)
         runs = list(open_runs(lines))
         against = [
-            Leftover(Doubt.UNKNOWN, unknown) if unknown else self._against(place, matches, lines)
+            Leftover(Doubt.UNKNOWN, unknown)
+            if unknown
+            else self._against(place, matches, lines, text)
             for place in range(len(matches))
         ]
         # 继发于 before a name ties it to its neighbour.
@@ -193,7 +204,9 @@ class ChineseAccountant:
     def _is_clinical(self, words: str) -> bool:
         return self._rivals.is_clinical(words) or self._meanings.is_used(words)
 
-    def _against(self, place: int, matches: Sequence[Match], lines: list[Line]) -> Leftover | None:
+    def _against(
+        self, place: int, matches: Sequence[Match], lines: list[Line], text: str
+    ) -> Leftover | None:
         """The gravest words of the segment for one match."""
         match = matches[place]
         # The judge quotes whole phrases, so the words of its terms overlap: 鼻腔、鼻窦息肉.
@@ -204,6 +217,9 @@ class ChineseAccountant:
             ]
             if taken := borrowers(place, lines) or contested(place, rivals, lines):
                 return Leftover(Doubt.UNEXPLAINED, span_of(taken))
+            diseases = [n for n, kind in enumerate(kinds) if kind and kinds[place]]
+            if gloss := glosses(place, diseases, lines, text):
+                return Leftover(Doubt.UNEXPLAINED, span_of(gloss))
         own = [at for at, line in enumerate(lines) if line.said[place]]
         if not own and any(line.open for line in lines):
             return Leftover(Doubt.UNEXPLAINED, span_of(lines))

@@ -75,6 +75,17 @@ def borrowers(place: int, lines: list[Line]) -> list[Line]:
     return [line for line in said if line.listed and line.clause > max(sites)]
 
 
+def glosses(place: int, rivals: list[int], lines: list[Line], text: str) -> list[Line]:
+    """A rival's words in a closing bracket, which may name the same lesion better: 占位(脊膜瘤)."""
+    opening = text.rfind("(")
+    if opening < 1 or not text.endswith(")"):
+        return []
+    inside = [line for line in lines if line.word.start > opening]
+    if all(line in inside for line in lines if line.said[place]):
+        return []
+    return [line for line in inside if not line.said[place] and any(line.said[n] for n in rivals)]
+
+
 def contested(place: int, rivals: list[int], lines: list[Line]) -> list[Line]:
     """The words of a term that are really another's: PD in PD相关性腹膜炎, as Parkinson's disease.
 
