@@ -46,7 +46,9 @@ class Calibration(Stored):
 
     def checks(self, reading: Reading) -> bool:
         """Whether the ranker must see a sure reading."""
-        return (self.weighs_rivals and reading.method in _RIVALLED) or self.disputes(reading)
+        # An abbreviation shares no character with any rival, so their scores say nothing of it.
+        rivalled = reading.method in _RIVALLED and not reading.segment.text.isascii()
+        return (self.weighs_rivals and rivalled) or self.disputes(reading)
 
     def disputes(self, reading: Reading) -> bool:
         """Whether labelled rows read this very name otherwise."""
