@@ -108,13 +108,16 @@ class Gate:
             elif beside.harmless if not host else not (beside.unmatched or any(beside.against)):
                 remarks += [part] if beside.harmless or not part.matches else []
                 continue
-            if account.unknown and beside.unknown:
+            weak = not any(match.confident for match in part.matches)
+            if beside.unknown and (account.unknown or (weak and part.matches)):
                 words, reach = Leftover(Doubt.UNKNOWN, beside.unknown), _reach(parts, place)
             else:
                 whole = Leftover(Doubt.UNEXPLAINED, (0, len(segment.text)))
                 words = next(filter(None, beside.against), whole)
-                numbered = any(other.segment.item for other in parts)
-                reach = _reach(parts, place) if numbered else parts[max(place - 1, 0) : place + 2]
+                # 否认以下疾病 and 均为其父 may be meant for a whole list, as may its first line.
+                far = segment.assertion != "present" or any(other.segment.item for other in parts)
+                far |= not place and "\n" in text[segment.end : parts[1].segment.start]
+                reach = _reach(parts, place) if far else parts[max(place - 1, 0) : place + 2]
             reason = _quote(text, segment, words)
             for other in reach:
                 if other is not part or not account.stands:

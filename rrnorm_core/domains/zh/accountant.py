@@ -51,7 +51,7 @@ class ChineseAccountant:
     def contradiction(self, match: Match) -> str | None:
         """See `Accountant`. A hospital's own alias is never contradicted."""
         name, evidence = self._termbase.names[match.term], ";".join(s.text for s in match.segments)
-        if name == evidence:
+        if name == evidence or match.method == Method.HISTORY:
             return None
         guessed = not (match.whole or match.implied) and match.method != Method.RULE
         reason = self._vetoes.reason(name, evidence, guessed=guessed)
@@ -77,6 +77,11 @@ class ChineseAccountant:
         lines = self._lines(segment, matches)
         if text in self._ambiguous:
             return Account([Leftover(Doubt.AMBIGUOUS, (0, len(text)))] * len(matches))
+        # A sign alone, such as /, joins nothing: it is a form's answer.
+        sign = segment.kind == "junk" and not lines and not text.isalnum() and "+" not in text
+        if sign and text:
+            whole = Leftover(Doubt.UNKNOWN, (0, len(text)))
+            return Account([whole] * len(matches), whole.span, stands=False)
         unknown = self._unknown(text, lines)
         runs = list(open_runs(lines))
         against = [
@@ -298,7 +303,12 @@ class ChineseAccountant:
         kinds = {line.word.kind for line in words}
         if kinds.intersection(HEADS) and kinds.intersection(("site", "tissue", "position")):
             return True
-        return any(match.vouched or self._is_named(match, text) for match in matches)
+        # A weak guess makes no diagnosis of words that name no disease: 宫内胎儿 as 胎儿宫内窘迫.
+        ends = kinds.intersection(HEADS) or self._wording.complete.fullmatch(text)
+        return any(
+            match.vouched or ((ends or match.confident) and self._is_named(match, text))
+            for match in matches
+        )
 
     def _is_named(self, match: Match, text: str) -> bool:
         """Whether the text gives most of the term's name, and its site: 不稳定 is not 不稳定髋."""

@@ -86,6 +86,11 @@ def trim(part: Canonical) -> Canonical:
     return part if len(text) == len(part.text) else part[start : start + len(text)]
 
 
+def words_of(whole: Canonical, clause: Clause) -> Canonical:
+    """A clause's own words, folded."""
+    return trim(whole[clause.start : clause.end].folded())
+
+
 def without_codes(whole: Canonical) -> Canonical:
     """The text with blanks in place of the ICD codes typed in it."""
     if not _CODE_START.search(whole.text):
@@ -178,6 +183,9 @@ class ClauseCutter:
             kind = next(k for k, pattern in self._headings.items() if pattern.fullmatch(match[0]))
             # In 糖尿病家族史:父亲 the words before the colon are a cue, not a heading.
             attached = re.match(f"[{_HAN}]", text[max(match.start() - 1, 0) : match.start()])
+            # In 牛皮癣(中医病名) they speak of the name before them.
+            if kind == "tcm" and match.start() > 1 and text.startswith((",", ")"), match.end()):
+                continue
             if not attached or "诊断" in match[0][2:]:
                 yield match.start(), match.end(), Gap.STOP, kind
 
@@ -191,7 +199,8 @@ def _between(text: str, cuts: list[_Cut]) -> list[Clause]:
             gap, heading = Gap.SPACE, None
         if start >= position:
             gap = kind if kind in (Gap.ITEM, Gap.FIRST_ITEM) else max(gap, kind)
-        position, heading = max(position, end), meaning or heading
+        position = max(position, end)
+        heading = (heading or meaning) if meaning == "same" else (meaning or heading)
     return clauses
 
 

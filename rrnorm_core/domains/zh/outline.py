@@ -26,7 +26,7 @@ class Outline:
             self.governed &= self._governs_items
         elif clause.gap == Gap.STOP:
             self.item = 0
-        if clause.heading:
+        if clause.heading and clause.heading != "same":
             self.heading = "present" if clause.heading == "final" else clause.heading
             self.lapsed, self.headed, self.governed = None, True, False
         elif self.heading != "present" and (
@@ -35,9 +35,9 @@ class Outline:
         ):
             self.heading, self.lapsed = "present", self.heading
 
-    def govern(self) -> None:
-        """Note that the clause just read opens such a list."""
-        self.governed, self._governs_items = True, not self.item
+    def govern(self, alone: bool = False) -> None:
+        """Note that the clause opens such a list. A label `alone` belongs to no item."""
+        self.governed, self._governs_items = True, alone or not self.item
 
     def new_item(self) -> int:
         """A number that no item has had."""

@@ -23,7 +23,12 @@ from rrnorm_core.text.segments import Kind, Segment, Stance
 from rrnorm_core.text.tables import alias_groups
 
 # Signs that a form gives as its answer, or that strike words out: 高血压:-, ~~高血压~~.
-_SIGN = re.compile(r"(?<!-)-(?= *(?:$|[\n;,]))|(?<=:) ?[/_]+(?= *(?:$|[\n;,]))|~~|!=|<>")
+_SIGN = re.compile(
+    r"(?<!-)-(?= *(?:$|[\n;,]))|(?<= )[/\\](?= *(?:$|[\n;,]))|~~|!=|<>|\(0\)"
+    r"|(?<=:) ?(?:[-/\\_*#~.…]+|00+)(?=$|[ \n;,。|])"
+)
+# A field that is left empty, in a text that has other fields: 高血压:;痛风:有.
+_UNANSWERED = re.compile(r"(?<!诊断):(?= *(?:$|[;,。])|[ \n]+[^ \n:,;\d]+:)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +57,20 @@ class _Claim:
 
 def _sites(knowledge: Knowledge) -> set[str]:
     return {fold(row[0]) for row in knowledge.rows("sites")}
+
+
+def _with_signs(whole: Canonical, claims: list[_Claim]) -> list[_Claim]:
+    """The claims, with each of a form's signs in the place and the item of what it answers."""
+    signs = [sign.span() for sign in _SIGN.finditer(whole.text)]
+    if whole.text.count(":") > 1:
+        ends = {claim.item.part.offsets[-1] + 1 for claim in claims if claim.item.part.offsets}
+        empty = _UNANSWERED.finditer(whole.text)
+        signs += [colon.span() for colon in empty if whole.offsets[colon.start()] in ends]
+    for start, end in signs:
+        place = sum(min(claim.item.part.offsets) < whole.offsets[start] for claim in claims)
+        number = claims[place - 1].number if place else 0
+        claims.insert(place, _Claim(Item(whole[start:end]), kind="junk", number=number))
+    return claims
 
 
 class Reader:
@@ -119,8 +138,8 @@ class Reader:
             claims = [self._among_others(claim) for claim in claims]
         if not claims and uncoded.text != whole.text:
             claims = [self._typed_code(trim(folded))]
-        for sign in _SIGN.finditer(whole.text) if claims else ():
-            claims.append(_Claim(Item(whole[slice(*sign.span())]), kind="junk"))
+        if claims:
+            claims = _with_signs(whole, claims)
         readings = [each.reading() for claim in claims for each in self._with_history(claim)]
         junk = Segment(folded.text, tuple(folded.offsets), 0, len(text), kind="junk")
         return readings or [Reading(junk)]

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 
-from rrnorm_core.domains.zh.clauses import Clause, ClauseCutter, Gap, brackets, trim
+from rrnorm_core.domains.zh.clauses import Clause, ClauseCutter, Gap, brackets, trim, words_of
 from rrnorm_core.domains.zh.cues import Cues, Scope
+from rrnorm_core.domains.zh.labels import Labels
 from rrnorm_core.domains.zh.matcher import Matcher
 from rrnorm_core.domains.zh.outline import Outline
 from rrnorm_core.domains.zh.wording import Wording, bare
@@ -54,50 +55,42 @@ class Statements:
         self._wording = wording
         self._cutter = ClauseCutter(knowledge)
         self._cues = Cues(knowledge, wording, matcher.is_name)
+        self._labels = Labels(matcher, wording, self._cues)
 
     def read(self, whole: Canonical) -> list[Statement]:
         """The statements of a canonical text, in order."""
-        opened = [span for span in brackets(whole.text) if self._stands_apart(whole, span)]
+        pairs = brackets(whole.text)
+        opened = [span for span in pairs if self._stands_apart(whole, span)]
         clauses = self._cutter.cut(whole.text, opened, self._listed_names(whole))
-        governing = set()
+        ends: set[int] = set()
+        starts = list(self._labels.bracketed(whole, clauses)) if pairs else []
         if len(clauses) > 1:
-            governing = {a.end for a, b in pairwise(clauses) if self._governs(whole, a, b)}
+            ends = self._labels.ends(whole, clauses)
             clauses = self._glue(whole, self._join_names(whole, clauses))
-        statements = self._under_headings(whole, clauses, governing)
+        statements = self._under_headings(whole, clauses, starts, ends)
         self._spread_forward(statements)
         self._spread_back(statements)
         _mark_suspects(statements)
         self._doubt_beside_lone_cues(statements)
         return statements
 
-    def _governs(self, whole: Canonical, clause: Clause, following: Clause) -> bool:
-        """Whether a clause opens a list that it may change, as 否认: and 胎心监护: do."""
-        if following.gap not in (Gap.COLON, Gap.FIRST_ITEM) or following.heading:
-            return False
-        if following.gap == Gap.COLON and not whole.text.startswith(":", clause.end):
-            return False
-        part = _part(whole, clause)
-        scope, wording = self._cues.scopes(part)[-1], self._wording
-        if scope.after or scope.before - {"present"}:
-            return True
-        plain = wording.is_aside(part.text) or wording.is_blank(part.text) or scope.before
-        return not (
-            plain or wording.leading.fullmatch(part.text) or self._matcher.is_name(part.text)
-        )
-
     def _under_headings(
-        self, whole: Canonical, clauses: list[Clause], governing: set[int]
+        self, whole: Canonical, clauses: list[Clause], starts: list[int], ends: set[int]
     ) -> list[Statement]:
         """Each clause's statements, with their item and what the lines above make of them."""
         statements: list[Statement] = []
         outline = Outline()
         for clause in clauses:
             outline.enter(clause)
-            part = _part(whole, clause)
+            if any(clause.start <= start < clause.end for start in starts):
+                outline.govern(alone=whole.text[: clause.end].rstrip().endswith("]"))
+            part = words_of(whole, clause)
             for earlier in statements if clause.heading == "final" else ():
                 earlier.doubted = True
             if statements and self._wording.ongoing.search(part.text):
                 statements[-1].ongoing = True
+            late = self._wording.aftermath.search(part.text)
+            self._doubt_earlier(statements, late, whole.text[clause.start : clause.end + 40])
             labels = whole.text.startswith(":", clause.end)
             if labels and self._wording.is_aside(part.text) and not self._cues.is_cue(part.text):
                 continue
@@ -113,10 +106,28 @@ class Statements:
                 statement.item = 0 if reaches else outline.item
                 if clause.heading and statement.kind == "junk":
                     statement.item = outline.new_item()  # 其他诊断:无 bears on nothing else.
+                if late and late.start():
+                    self._doubt_event(statement)
                 statements.append(statement)
-            if any(clause.start < end <= clause.end for end in governing):
+            if any(clause.start < end <= clause.end for end in ends) or (
+                clause is not clauses[-1] and self._wording.subject.search(part.text)
+            ):
                 outline.govern()
         return statements
+
+    def _doubt_earlier(self, earlier: list[Statement], late: re.Match | None, rest: str) -> None:
+        """A clause may begin by dating or replacing what stands before it."""
+        if late and not late.start():
+            for statement in earlier[-1:] if "年" in late[0] else earlier:
+                self._doubt_event(statement)
+        if earlier and self._wording.revising.match(rest):
+            earlier[-1].doubted = True
+
+    def _doubt_event(self, statement: Statement) -> None:
+        """Words such as 2015年 or 遗留 may mean that a fracture or a stroke is long over."""
+        text, wording = statement.part.text, self._wording
+        if wording.event.search(text) and not (statement.before or statement.after):
+            statement.doubted |= not (wording.lasting.search(text) or wording.over.search(text))
 
     def _spread_forward(self, statements: list[Statement]) -> None:
         """Carry a cue that stands before a diagnosis over commas, where it surely or may reach."""
@@ -166,6 +177,10 @@ class Statements:
         for first, second in pairwise(statements):
             if second.gap <= Gap.COMMA and second.after & _CLOSING:
                 first.doubted |= not self._may_stand(second.part.text)
+            if second.gap <= Gap.COMMA and "negated" in second.before and not first.before:
+                # 骨折,未见骨折线 denies the word that its host ends with.
+                head = self._wording.vague.match(second.part.text)
+                first.doubted |= head is not None and first.part.text.endswith(head[0])
             if second.gap not in _MARKED and second.item in (0, first.item):
                 first.doubted |= second.kind == "junk" and self._cues.is_cue(second.part.text)
                 second.doubted |= first.kind == "junk" and self._cues.is_cue(first.part.text)
@@ -214,7 +229,7 @@ class Statements:
                 if clauses[other].heading or clauses[other].gap == Gap.STOP:
                     break
                 span = replace(clauses[first], end=clauses[other].end)
-                found = self._matcher.index.find(_part(whole, span).text)
+                found = self._matcher.index.find(words_of(whole, span).text)
                 if found and not self._is_list(whole, clauses[first : other + 1]):
                     last = other
             joined.append(replace(clauses[first], end=clauses[last].end))
@@ -223,7 +238,7 @@ class Statements:
 
     def _is_list(self, whole: Canonical, clauses: list[Clause]) -> bool:
         """高血压 脑出血 is two diagnoses, though it would be one without the space."""
-        texts = [_part(whole, clause).text for clause in clauses]
+        texts = [words_of(whole, clause).text for clause in clauses]
         return all(clause.gap != Gap.COMMA for clause in clauses[1:]) and all(
             len(text) > 1
             and self._matcher.is_name(text)
@@ -237,12 +252,15 @@ class Statements:
         for clause, following in zip_longest(clauses[1:], clauses[2:]):
             last = glued[-1]
             near = clause.gap <= Gap.SEMICOLON and clause.end - last.start < _LONGEST_GLUED
-            left, right = _part(whole, last), _part(whole, clause)
+            left, right = words_of(whole, last), words_of(whole, clause)
             followed = following is not None and following.gap <= Gap.COLON
             if not self._wording.is_remark(right.text) and (side := self._cues.only_cues(right)):
                 leans = _cue_leans_back(side, clause.gap, followed)
             elif not followed and self._qualifies(right):
                 leans = not self._cues.only_cues(left) and not self._wording.is_blank(left.text)
+            elif clause.gap == Gap.COMMA and self._cues.only_cues(left) == "start":
+                # In 烧伤,五年前,瘢痕 nothing says which of the two is dated.
+                leans = last.gap > Gap.SEMICOLON and not right.text.startswith(("现", "目前"))
             else:
                 leans = near and self._leans(left, right, clause.gap)
             if near and leans:
@@ -339,10 +357,6 @@ class Statements:
             if self._matcher.is_name(western.text) and wording.is_tcm(text[cut:]):
                 return [(western, "diagnosis"), (part[cut:], "tcm")]
         return [(part, "tcm" if wording.is_tcm(text) else "diagnosis")]
-
-
-def _part(whole: Canonical, clause: Clause) -> Canonical:
-    return trim(whole[clause.start : clause.end].folded())
 
 
 def _cue_leans_back(side: str, gap: Gap, followed: bool) -> bool:

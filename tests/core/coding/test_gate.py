@@ -24,6 +24,12 @@ MORE = {
     "肝损伤": "S36.100",
     "心绞痛": "I20.900",
     "酒精性肝炎": "K70.100",
+    "供肝者": "Z52.600",
+    "脑积水": "G91.900",
+    "胎儿宫内窘迫": "O36.300",
+    "胎儿畸形": "O35.800",
+    "面部烧伤": "T20.003",
+    "瘢痕挛缩": "L90.502",
     "酒精性肝硬化": "K70.300",
 }
 
@@ -128,6 +134,72 @@ def test_a_code_that_other_words_would_change_waits(gated, text, wrong):
 )
 def test_what_is_understood_is_accepted(gated, text, categories):
     assert accepted(gated, text) == categories
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "【手术可能出现的意外】",
+        "（手术风险）",
+        "【不良反应】",
+        "【已排除】",
+        "[家族史]",
+        "1.【待排】",
+        "高血压【其母】",
+        "1.高血压 【家属】2.",
+        "供肝者：",
+        "胎儿畸形：",
+        "肝移植供体，",
+        "预防 ",
+        "家族史\n",
+        "家族史：\n其他：",
+        "否认：高血压；其他：",
+        "否认以下疾病。",
+        "手术并发症\n",
+    ],
+)
+def test_a_label_that_is_not_understood_or_not_the_patients_governs_its_whole_list(gated, label):
+    assert not {"J18", "M10", "N20"}.intersection(accepted(gated, f"{label}肺炎；痛风；肾结石"))
+
+
+@pytest.mark.parametrize("label", ["【出院诊断】", "[I10]", "（左侧）", "胃镜：", "其他："])
+def test_a_harmless_label_governs_nothing(gated, label):
+    assert accepted(gated, f"{label}肾结石；肺炎；痛风") == ["N20", "J18", "M10"]
+
+
+@pytest.mark.parametrize("answer", ["：/", "：\\", "：--", "：*", "：…", "：", "（0）", " /"])
+@pytest.mark.parametrize("form", ["痛风{}；肺炎：有；肾结石：有", "肺炎：有；痛风{}；肾结石：有"])
+def test_a_forms_sign_holds_what_it_answers_wherever_it_stands(gated, form, answer):
+    assert "M10" not in accepted(gated, form.format(answer))
+
+
+def test_a_forms_sign_keeps_to_its_numbered_item(gated):
+    assert accepted(gated, "1.肺炎 2.痛风：/ 3.肾结石") == ["J18", "N20"]
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        ("面部烧伤，五年前，现为瘢痕挛缩", "T20"),
+        ("胫骨骨折（2015年）", "S82"),
+        ("胫骨骨折，2015年", "S82"),
+        ("胫骨骨折3年", "S82"),
+        ("胫骨骨折；高血压；畸形愈合", "S82"),
+        ("胫骨骨折，X线未见骨折线", "S82"),
+        ("脑积水（宫内胎儿，孕28周）", "G91"),
+        ("痛风（中医病名，西医为肺炎）", "M10"),
+        ("肺炎，修正为肺结核", "J18"),
+        ("初诊：肺炎；确诊：肺结核", "J18"),
+        ("胃癌，术后病理：胃溃疡", "C16"),
+    ],
+)
+def test_a_later_clause_of_time_or_context_holds_its_host(gated, text, wrong):
+    assert wrong not in accepted(gated, text)
+
+
+@pytest.mark.parametrize("text", ["胫骨骨折，高血压10年", "胫骨骨折3天", "胫骨骨折 2024年3月1日"])
+def test_a_fresh_injury_is_not_held_by_any_time(gated, text):
+    assert "S82" in accepted(gated, text)
 
 
 @pytest.mark.parametrize("text", ["父亲肺癌待排", "糖尿病家族史？", "既往肺结核？"])
