@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from rrnorm_core.baselines.matchers import TrainedMatchers
 from rrnorm_core.bundle import Manifest, read_manifest
-from rrnorm_core.bundle.tables import JOINED, LEVELS, fresh_knowledge, is_current
+from rrnorm_core.bundle.tables import LEVELS, bundle_knowledge, is_current
 from rrnorm_core.coding.coder import Coder
 from rrnorm_core.coding.decided import Applier, Decided
 from rrnorm_core.coding.gate import Gate
@@ -20,7 +20,6 @@ from rrnorm_core.domains.registry import open_domain
 from rrnorm_core.errors import require_extra
 from rrnorm_core.judge.stage import JudgeStage
 from rrnorm_core.judge.verdicts import TermFinder
-from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.accounts import Accountant
 from rrnorm_core.match.cascade import Cascade
 from rrnorm_core.match.store import LevelStore
@@ -143,13 +142,6 @@ class Stages:
     def judge_stage(self) -> JudgeStage:
         """What turns an LLM's verdicts into proposals."""
         return JudgeStage(self.gate, TermFinder(self.termbase, self.reader))
-
-
-def bundle_knowledge(folder: Path, manifest: Manifest) -> Knowledge:
-    """This release's tables, with the bundle's own rows."""
-    if is_current(manifest):
-        return Knowledge([folder / JOINED])
-    return fresh_knowledge(folder, manifest)
 
 
 def decomposer_for(

@@ -56,6 +56,13 @@ def fresh_knowledge(folder: Path, manifest: Manifest) -> Knowledge:
     return Knowledge([SHIPPED / str(manifest.settings.domain)], own.tables())
 
 
+def bundle_knowledge(folder: Path, manifest: Manifest) -> Knowledge:
+    """This release's tables, with the bundle's own rows."""
+    if is_current(manifest):
+        return Knowledge([folder / JOINED])
+    return fresh_knowledge(folder, manifest)
+
+
 def save_knowledge(folder: Path, domain: str, own: Knowledge) -> Knowledge:
     """Write the hospital's rows and the joined tables into a new bundle. Returns the latter."""
     own.save(folder / OWN)

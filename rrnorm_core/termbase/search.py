@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice, product
 from typing import NamedTuple
@@ -43,13 +43,20 @@ class TermSearch:
     @cached_property
     def entries(self) -> list[Entry]:
         """One for each code of each term, in the order of the codes."""
-        termbase, initials = self._termbase, _Initials()
+        return self._entries(_Initials().of)
+
+    @cached_property
+    def _without_initials(self) -> list[Entry]:
+        return self._entries(lambda _: ())
+
+    def _entries(self, initials: Callable[[str], Iterable[str]]) -> list[Entry]:
+        termbase = self._termbase
         forms = [name_forms(name, self._knowledge) for name in termbase.names]
         aliases, entries = self._aliases(forms), []
         for term, (name, codes) in enumerate(zip(termbase.names, termbase.codes, strict=True)):
             others = aliases.get(term, {})
             keys = tuple(dict.fromkeys([*forms[term], *others]))
-            spelt = tuple(dict.fromkeys(each for key in keys for each in initials.of(key)))
+            spelt = tuple(dict.fromkeys(each for key in keys for each in initials(key)))
             shown = tuple(others[key] for key in keys[len(forms[term]) :])
             entries += [Entry(code, name, shown, keys, spelt) for code in codes]
         return sorted(entries)
@@ -60,14 +67,15 @@ class TermSearch:
         if not words:
             return []
         whole, codes = fold(query), [code_key(word).replace(".", "") for word in words]
-        ranked = []
-        for place, entry in enumerate(self.entries):
+        may_be_initials = any(word.isascii() and word.isalnum() for word in words)
+        entries, ranked = self.entries if may_be_initials else self._without_initials, []
+        for place, entry in enumerate(entries):
             code = entry.code.upper().replace(".", "")
             fits = (_fit(entry, word, code, c) for word, c in zip(words, codes, strict=True))
             if all(ranks := list(fits)):
                 rank = 0 if whole in entry.keys else max(ranks)
                 ranked.append((rank, 0 if rank == _BY_CODE else len(entry.term), place))
-        return [self.entries[place] for *_, place in sorted(ranked)]
+        return [entries[place] for *_, place in sorted(ranked)]
 
     def _aliases(self, forms: list[list[str]]) -> dict[int, dict[str, str]]:
         """For each term, its other names by their folded form."""

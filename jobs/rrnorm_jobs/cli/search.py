@@ -15,7 +15,7 @@ from rrnorm_jobs.cli.options import PATH
 def search(bundle: Path | None, config: Path | None, limit: int, words: tuple[str, ...]) -> None:
     """Find terms by name, alias, code prefix or pinyin initials."""
     from rrnorm_core.bundle import read_manifest
-    from rrnorm_core.stages import bundle_knowledge
+    from rrnorm_core.bundle.tables import bundle_knowledge
     from rrnorm_core.termbase.hierarchy import Hierarchy
     from rrnorm_core.termbase.search import TermSearch
     from rrnorm_core.termbase.termbase import Termbase
