@@ -17,8 +17,8 @@ MOST_SEGMENTS = 4
 class Phrases:
     """Finds a text's phrases. One is a segment, or a few neighbours with the same stance.
 
-    Its canonical form has no list marker, cue, case or spacing: `1.AECOPD。` and `否认aecopd` both
-    hold `aecopd`, and `冠心病 PCI术后` holds `冠心病pci术后`.
+    Its canonical form has no list marker, cue, case, spacing or brackets: `1.AECOPD。` and
+    `否认aecopd` both hold `aecopd`, and `冠心病 PCI术后` holds `冠心病pci术后`.
     """
 
     def __init__(self, reader: TextReader, applier: Applier, knowledge: Knowledge) -> None:
@@ -32,10 +32,10 @@ class Phrases:
             return None
         words = fold(self._reader.phrase(text, first))
         for before, after in pairwise(reading.segment for reading in run):
-            spaced = before.end <= after.start and not text[before.end : after.start].strip(
-                " \u3000"
-            )
+            between = text[before.end : after.start].strip(" \u3000()（）")
+            spaced = before.end <= after.start and not between
             words += ("" if spaced else ",") + fold(self._reader.phrase(text, after))
+        words = without_brackets(words)
         # Traditional medicine's 眩晕 is not the symptom of that name.
         return f"tcm:{words}" if first.kind == "tcm" else words
 
@@ -112,6 +112,11 @@ class Phrases:
             if reading.segment.start == segment.start and reading.segment.assertion == "uncertain":
                 return segment.stance._replace(whether="doubted")
         return segment.stance
+
+
+def without_brackets(words: str) -> str:
+    """Folded words as a phrase spells them."""
+    return words.replace("(", "").replace(")", "")
 
 
 def _belongs(reading: Reading, first: Segment) -> bool:

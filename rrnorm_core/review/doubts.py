@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rrnorm_core.coding.decided import Applier
 from rrnorm_core.coding.gate import CONFLICT, UNCLEAR
+from rrnorm_core.coding.phrases import without_brackets
 from rrnorm_core.coding.visit.editor import VISIT_REASONS
 from rrnorm_core.match.accounts import Doubt
 from rrnorm_core.match.reading import Reading
@@ -102,7 +103,7 @@ class Doubts:
                 # Ties go to the first, the whole: only that finishes the text whatever is decided.
                 narrower = self._narrower
                 parts = narrower.spans(segment, own, len(readings) == 1), narrower.sideless(segment)
-                ways += [_way(segment, spans) for spans in parts if spans]
+                ways += [_way(segment, spans) for spans in parts if _are_plain(segment, spans)]
             found.append(ways)
         return found
 
@@ -138,6 +139,12 @@ class Doubts:
             least = calibration.accept and calibration.confidence(calibration.accept)
             return least is not None and confidence >= least
         return confidence is not None
+
+
+def _are_plain(segment: Segment, spans: Sequence[Span]) -> bool:
+    """Whether there are some, and each is spelt as its phrase: only so is it found in a segment."""
+    pieces = [segment.text[slice(*span)] for span in spans]
+    return bool(pieces) and all(words == without_brackets(words) for words in pieces)
 
 
 def _way(segment: Segment, spans: Sequence[Span]) -> Way:

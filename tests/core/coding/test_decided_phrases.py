@@ -43,8 +43,10 @@ def test_a_phrase_is_the_same_however_it_is_typed(coded, text):
     assert coded(text) == [("J45.9", "accepted")]
 
 
-@pytest.mark.parametrize("text", ["冠心病PCX术后", "冠心病 PCX术后", "1、冠心病\u3000pcx术后。"])
-def test_a_space_does_not_divide_a_phrase(coded, text):
+@pytest.mark.parametrize(
+    "text", ["冠心病PCX术后", "冠心病 PCX术后", "1、冠心病\u3000pcx术后。", "冠心病（PCX术后）"]
+)
+def test_a_space_or_a_bracket_does_not_divide_a_phrase(coded, text):
     assert coded(text) == [("I25.1", "accepted"), ("Z95.5", "accepted")]
 
 
