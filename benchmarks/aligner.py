@@ -18,7 +18,7 @@ from rrnorm_core.domains.zh.domain import ChineseDiagnoses
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import canonical
-from rrnorm_core.training.sampling import Sample, assign_atoms
+from rrnorm_core.training.sampling import LabelledAtoms, assign_atoms
 
 GRADE = ChineseDiagnoses.grade
 
@@ -31,7 +31,7 @@ def check_aligner(path: Path, knowledge: Knowledge) -> None:
             atom = re.sub(r"\[.*?\]", "", row["text"])  # Their synonyms would give the answer away.
             labels[row["o_text"]][atom].update(row["normalized_result"].split("##"))
     samples = [
-        Sample(text, sorted(terms), sorted(set().union(*terms.values())))
+        LabelledAtoms(text, sorted(terms), sorted(set().union(*terms.values())))
         for text, terms in labels.items()
         if len(terms) > 1
     ]

@@ -13,7 +13,7 @@ from tenacity import Retrying, retry_if_result, wait_exponential, wait_random
 from rrnorm_core.llm.config import LlmConfig
 from rrnorm_core.llm.endpoint import Endpoint
 from rrnorm_core.llm.failures import Failure
-from rrnorm_core.llm.limits import Gate
+from rrnorm_core.llm.limits import Throttle
 from rrnorm_core.llm.prompt import Messages, json_in, messages
 
 _Item = TypeVar("_Item")
@@ -53,7 +53,7 @@ class LlmClient:
         whole = config.concurrency or min(max(math.ceil(config.requests_per_minute / 20), 4), 512)
         self._concurrency = max(whole // share, 1)
         self._endpoint = Endpoint(config, api_key or config.read_api_key())
-        self._gate = Gate(config, share)
+        self._throttle = Throttle(config, share)
 
     def __enter__(self) -> Self:
         return self
@@ -63,13 +63,13 @@ class LlmClient:
 
     def close(self) -> None:
         """Send no more, and drop the connections."""
-        self._gate.stop("cancelled")
+        self._throttle.stop("cancelled")
         self._endpoint.close()
 
     def ask(self, prompt_version: str, question: str, answer_tokens: int | None = None) -> Reply:
         """Put one question, which the caller has masked. A failure is returned, never raised."""
         request = messages(prompt_version, question)
-        # The gate corrects this from the server's counts.
+        # The throttle corrects this from the server's counts.
         size = expected_tokens(prompt_version, question, answer_tokens)
         attempts: list[Reply] = []
 
@@ -84,12 +84,12 @@ class LlmClient:
             return passing and len(attempts) < self.config.max_attempts
 
         retrying = Retrying(
-            retry=retry_if_result(worth_retrying), wait=_BACKOFF, sleep=self._gate.sleep
+            retry=retry_if_result(worth_retrying), wait=_BACKOFF, sleep=self._throttle.sleep
         )
         last = retrying(attempt)
         return replace(
             last,
-            failure=last.failure and (self._gate.stopped or last.failure),
+            failure=last.failure and (self._throttle.stopped or last.failure),
             requests=sum(reply.requests for reply in attempts),
             tokens=sum(reply.tokens for reply in attempts),
         )
@@ -112,20 +112,20 @@ class LlmClient:
                 yield pending.popleft().result()
         finally:
             if pending:
-                self._gate.stop("cancelled")
+                self._throttle.stop("cancelled")
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _attempt(self, request: Messages, size: int) -> Reply:
         """One try, sent again at once for as long as the server only objects to optional fields."""
         requests = tokens = 0
         while True:
-            reserved = self._gate.enter(size)
+            reserved = self._throttle.enter(size)
             if isinstance(reserved, str):
                 return Reply(None, reserved, requests, tokens)
             sent = time.monotonic()
             outcome = self._endpoint.send(request)
             requests += 1
-            tokens += self._gate.leave(outcome, size, reserved, sent)
+            tokens += self._throttle.leave(outcome, size, reserved, sent)
             if not outcome.adapted:
                 break
         value = None if outcome.failure else json_in(outcome.content)

@@ -40,7 +40,7 @@ _OPTIONAL_FIELDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Attempt:
     """What one request came to. Servers quote requests in their errors, so none is kept."""
 
     failure: Failure | None = None
@@ -137,7 +137,7 @@ class Endpoint:
         )
         self._create = self._sdk.chat.completions.with_streaming_response.create
 
-    def send(self, messages: Messages) -> Outcome:
+    def send(self, messages: Messages) -> Attempt:
         """Make one request. Nothing that the network or the server does raises."""
         import httpx2
         import openai
@@ -154,18 +154,18 @@ class Endpoint:
                 for chunk in response.iter_bytes():
                     body += chunk
                     if len(body) > _LARGEST_RESPONSE:
-                        return Outcome("server_error", tokens=None)
+                        return Attempt("server_error", tokens=None)
                     if time.monotonic() > deadline:
-                        return Outcome("timeout", tokens=None)
+                        return Attempt("timeout", tokens=None)
         except openai.APIStatusError as error:
             # A text that the server quotes back must not be read as the server's own words.
             said = json.dumps(error.body, ensure_ascii=False)
             said = said.replace(messages[-1]["content"], "").lower()
             return self._refusal(error.status_code, said, error.response.headers, fields)
         except (openai.APITimeoutError, httpx2.TimeoutException):
-            return Outcome("timeout", tokens=None)
+            return Attempt("timeout", tokens=None)
         except (openai.APIError, httpx2.HTTPError):
-            return Outcome("unreachable")
+            return Attempt("unreachable")
         return _read_completion(body)
 
     def close(self) -> None:
@@ -174,26 +174,26 @@ class Endpoint:
 
     def _refusal(
         self, status: int, said: str, headers: Mapping[str, str], sent: dict[str, Any]
-    ) -> Outcome:
+    ) -> Attempt:
         wait = _retry_after(headers)
         if status >= 500 or status in (408, 409):
-            return Outcome("server_error", retry_after=wait)
+            return Attempt("server_error", retry_after=wait)
         if status == 402 or _NO_CREDIT.search(said) or (status == 403 and _SPENT.search(said)):
-            return Outcome("no_credit")
+            return Attempt("no_credit")
         if status == 429:
             # DashScope throttles with OpenAI's code for spent credit; its own is Arrearage.
             dashscope = (urlsplit(self._config.base_url).hostname or "").endswith(".aliyuncs.com")
             quota = "insufficient_quota" in said and wait is None and not dashscope
-            return Outcome("rate_limited", retry_after=wait, quota=quota)
+            return Attempt("rate_limited", retry_after=wait, quota=quota)
         if _FILTERED.search(said):
-            return Outcome("filtered")
+            return Attempt("filtered")
         if status in (401, 403) or _BAD_KEY.search(said):
-            return Outcome("bad_key")
+            return Attempt("bad_key")
         if status < 400 or status in (404, 405) or _BAD_MODEL.search(said):
-            return Outcome("bad_endpoint")
+            return Attempt("bad_endpoint")
         if self._adapt(said, sent):
-            return Outcome("rejected", adapted=True)
-        return Outcome("too_long" if status == 413 or _TOO_LONG.search(said) else "rejected")
+            return Attempt("rejected", adapted=True)
+        return Attempt("too_long" if status == 413 or _TOO_LONG.search(said) else "rejected")
 
     def _adapt(self, said: str, sent: dict[str, Any]) -> bool:
         """Stop sending a field that the server names. True if requests now differ from `sent`."""
@@ -213,14 +213,14 @@ class Endpoint:
             return self._fields is not sent
 
 
-def _read_completion(body: bytes) -> Outcome:
+def _read_completion(body: bytes) -> Attempt:
     try:
         completion = _Completion.model_validate_json(body)
     except ValidationError:
-        return Outcome("server_error", tokens=None)
+        return Attempt("server_error", tokens=None)
     choice = completion.choices[0]
     failure: Failure | None = "filtered" if choice.finish_reason == "content_filter" else None
-    return Outcome(failure, choice.message.text, completion.tokens)
+    return Attempt(failure, choice.message.text, completion.tokens)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

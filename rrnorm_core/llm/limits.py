@@ -6,7 +6,7 @@ import threading
 import time
 
 from rrnorm_core.llm.config import LlmConfig
-from rrnorm_core.llm.endpoint import Outcome
+from rrnorm_core.llm.endpoint import Attempt
 from rrnorm_core.llm.failures import FATAL, Failure
 
 _HEADROOM = 0.98
@@ -28,10 +28,10 @@ _PATIENCE: dict[Failure | None, float] = {
 """For each failure that can mean an outage, the seconds that it must last to be one."""
 
 
-class Gate:
+class Throttle:
     """One client's part of the limits. Threads call `enter` before a request, `leave` after it.
 
-    Each request waits for its own cost to pass since the last one, or since the gate was made.
+    Each request waits for its own cost to pass since the last one, or since the throttle was made.
     No credit is saved up, so neither a new client nor an idle one can send a burst.
     """
 
@@ -83,7 +83,7 @@ class Gate:
             self._reserved += tokens
             return tokens
 
-    def leave(self, outcome: Outcome, size: int, reserved: int, sent: float) -> int:
+    def leave(self, outcome: Attempt, size: int, reserved: int, sent: float) -> int:
         """Learn from the outcome of a request sent at time `sent`. Returns the tokens spent."""
         spent = reserved if outcome.tokens is None else outcome.tokens
         with self._changed:
@@ -117,7 +117,7 @@ class Gate:
             return "cap"
         return "outage" if now < self._open_until else None
 
-    def _watch(self, outcome: Outcome, sent: float, now: float) -> None:
+    def _watch(self, outcome: Attempt, sent: float, now: float) -> None:
         if outcome.failure is None:
             self._worked, self._failures, self._strikes = now, 0, 0
         elif outcome.failure in FATAL:

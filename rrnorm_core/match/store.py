@@ -34,7 +34,7 @@ class Labels(Stored):
 
 
 @dataclass(frozen=True)
-class Graph(Stored):
+class Cooccurrence(Stored):
     """For each two terms, how many of the build's contexts name both."""
 
     together: csr_matrix
@@ -72,4 +72,6 @@ class LevelStore:
     @cached_property
     def context_chooser(self) -> ContextChooser:
         """The disambiguation by context."""
-        return ContextChooser(self.names, self.words, Graph.load(self.folder / "graph").together)
+        return ContextChooser(
+            self.names, self.words, Cooccurrence.load(self.folder / "graph").together
+        )

@@ -15,7 +15,7 @@ from rrnorm_core.rank.choice import Guess
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import category
 from rrnorm_core.training.fitting import FEWEST_ROWS
-from rrnorm_core.training.trial import Outcome, Trial
+from rrnorm_core.training.trial import Trial, TrialResult
 
 _FEWEST_ACCEPTED = 60
 _LOWEST_THRESHOLD = 0.5
@@ -64,7 +64,7 @@ def calibrate(
     if data.labelled < FEWEST_ROWS:
         return calibration, None
 
-    def measure(counts: Callable[[Outcome], bool]) -> dict[str, float]:
+    def measure(counts: Callable[[TrialResult], bool]) -> dict[str, float]:
         found = [(data.examples[row].terms, trusting[row]) for row in reported.tolist()]
         return figures([(gold, {o.match.term for o in own if counts(o)}) for gold, own in found])
 
@@ -109,7 +109,7 @@ def fit_threshold(
 
 
 def _with_acceptance(
-    scale: Calibration, outcomes: Sequence[Outcome], target: float, exact: bool
+    scale: Calibration, outcomes: Sequence[TrialResult], target: float, exact: bool
 ) -> Calibration:
     """With the threshold for accepting and, from exact labels, each sure level's confidence."""
     passed = [outcome for outcome in outcomes if outcome.result.status == "accepted"]
@@ -128,7 +128,7 @@ def _with_acceptance(
 
 
 def _with_sure_codes(
-    calibration: Calibration, outcomes: Sequence[Outcome], target: float
+    calibration: Calibration, outcomes: Sequence[TrialResult], target: float
 ) -> Calibration:
     """With the thresholds for a sure subcategory and category, among what the gate lets through."""
     passed = [o for o in outcomes if o.result.sure_code and o.result.role == "diagnosis"]
@@ -147,7 +147,7 @@ def _with_sure_codes(
     )
 
 
-def _is_accepted(outcome: Outcome, calibration: Calibration) -> bool:
+def _is_accepted(outcome: TrialResult, calibration: Calibration) -> bool:
     """Whether a result of the run that trusted everything stays accepted at these thresholds."""
     least = calibration.accept if outcome.match.method == Method.RANKER else calibration.doubt
     enough = least is not None and (outcome.result.confidence or 0) >= least

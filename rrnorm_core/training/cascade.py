@@ -15,7 +15,7 @@ from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.match.general import ContextChooser
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.match.search import Hit, Phrase
-from rrnorm_core.match.store import NAMES, Graph, Labels, LevelStore
+from rrnorm_core.match.store import NAMES, Cooccurrence, Labels, LevelStore
 from rrnorm_core.neural.blend import Blend
 from rrnorm_core.sparse import members
 from rrnorm_core.termbase.termbase import Example, Termbase
@@ -70,7 +70,7 @@ class CascadeTrainer:
         if "context" in choices:
             contexts = dict.fromkeys(e.context for e in self._examples if e.context)
             together = ContextChooser.learn(store.names, store.words, contexts, len(self._termbase))
-            Graph(together).save(store.folder / "graph")
+            Cooccurrence(together).save(store.folder / "graph")
 
     def _entries(self, level: Level) -> list[tuple[str, int]]:
         key = self._cascade.store.words.key

@@ -11,7 +11,7 @@ from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.training.fitting import TrainingSet
 from rrnorm_core.training.inputs import Inputs
-from rrnorm_core.training.sampling import Sample, assign_atoms
+from rrnorm_core.training.sampling import LabelledAtoms, assign_atoms
 from rrnorm_core.training.starter import starter_examples
 from rrnorm_core.training.teaching import Teacher
 
@@ -83,7 +83,7 @@ def _pieces(
     phrases = [[q for q in m.queries if q.source in ("segment", "atom")] for m in mentions]
     terms = [examples[mention.row].terms for mention in mentions]
     samples = [
-        Sample(mention.text, [q.text for q in own], [names[t] for t in right])
+        LabelledAtoms(mention.text, [q.text for q in own], [names[t] for t in right])
         for mention, own, right in zip(mentions, phrases, terms, strict=True)
     ]
     assigned = assign_atoms(samples, lexicon, (teacher.client, teacher.cache) if teacher else None)

@@ -26,7 +26,7 @@ Choices = list[int | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class LabelledAtoms:
     """A labelled text: its atoms' texts and its right terms' names."""
 
     text: str
@@ -35,7 +35,7 @@ class Sample:
 
 
 def assign_atoms(
-    samples: Sequence[Sample], lexicon: Rewriter, llm: tuple[LlmClient, Path] | None = None
+    samples: Sequence[LabelledAtoms], lexicon: Rewriter, llm: tuple[LlmClient, Path] | None = None
 ) -> list[Choices]:
     """For each term of each sample, the position of its atom; None if no atom stands for it.
 
@@ -52,7 +52,7 @@ def assign_atoms(
     return [chosen.get(i) or aligner.align(sample) for i, sample in enumerate(samples)]
 
 
-def _question(sample: Sample) -> str:
+def _question(sample: LabelledAtoms) -> str:
     values = {
         "text": _masked(sample.text),
         "atoms": {number: _masked(atom) for number, atom in enumerate(sample.atoms)},
@@ -80,12 +80,12 @@ def _read(question: str, answer: Any) -> Choices | None:
 class _Aligner:
     """Pairs terms and atoms by the characters that they share, rare ones counting most."""
 
-    def __init__(self, samples: Sequence[Sample], lexicon: Rewriter) -> None:
+    def __init__(self, samples: Sequence[LabelledAtoms], lexicon: Rewriter) -> None:
         self._rewrite = memoise(lexicon.rewrite)
         self._counts = Counter(c for s in samples for term in s.terms for c in set(fold(term)))
         self._most = max(self._counts.values(), default=0) + 10
 
-    def align(self, sample: Sample) -> Choices:
+    def align(self, sample: LabelledAtoms) -> Choices:
         if len(sample.atoms) < 2:
             return [0 if sample.atoms else None] * len(sample.terms)
         forms = [self._forms(fold(atom)) for atom in sample.atoms]

@@ -22,7 +22,7 @@ from rrnorm_core.training.disputes import disputes
 from rrnorm_core.training.fitting import MEMORY_FOLDS, TrainingSet, fold_of
 
 
-class Outcome(NamedTuple):
+class TrialResult(NamedTuple):
     """A result, the match that it came from, and how far its text's labels bear it out."""
 
     result: Result
@@ -58,7 +58,7 @@ class Trial:
     def _subcategory(self, term: int) -> str:
         return subcategory(max(self.chooser.termbase.codes[term], key=len, default=""))
 
-    def run(self, calibration: Calibration, rows: Sequence[int]) -> list[list[Outcome]]:
+    def run(self, calibration: Calibration, rows: Sequence[int]) -> list[list[TrialResult]]:
         """For each row, the results that its labels can judge."""
         return [self._outcomes(*each[:3]) for each in self._proposals(calibration, rows)]
 
@@ -84,7 +84,9 @@ class Trial:
             proposal = chooser.propose(text, self.readings[row], ranked[row])
             yield examples[row], chooser, proposal, ranked[row]
 
-    def _outcomes(self, example: Example, chooser: Chooser, proposal: Proposal) -> list[Outcome]:
+    def _outcomes(
+        self, example: Example, chooser: Chooser, proposal: Proposal
+    ) -> list[TrialResult]:
         termbase = chooser.termbase
         matches = {(termbase.names[match.term], match.start): match for match in proposal.matches}
         codes = [code for term in example.terms for code in termbase.codes[term]]
@@ -97,7 +99,7 @@ class Trial:
                 continue
             code, right = result.code or "", match.term in example.terms
             outcomes.append(
-                Outcome(
+                TrialResult(
                     replace(result, sure_code=None) if unplaced else result,
                     match,
                     right,

@@ -42,6 +42,7 @@ class ChineseAccountant:
 
     def __init__(self, termbase: Termbase, knowledge: Knowledge) -> None:
         self._termbase, self._knowledge = termbase, knowledge
+        self._harmless, self._wording = knowledge.shared(Harmless), knowledge.shared(Wording)
         self._rivals = Rivals(termbase)
         self._ambiguous = {row[0] for row in folded_rows(knowledge, "ambiguous")}
         self._cue_characters = set("".join(knowledge.words("cue_characters")))
@@ -331,14 +332,6 @@ class ChineseAccountant:
     @cached_property
     def _meanings(self) -> Meanings:
         return Meanings(self._knowledge)
-
-    @cached_property
-    def _harmless(self) -> Harmless:
-        return self._knowledge.shared(Harmless)
-
-    @cached_property
-    def _wording(self) -> Wording:
-        return self._knowledge.shared(Wording)
 
     @cached_property
     def _vetoes(self) -> Vetoes:

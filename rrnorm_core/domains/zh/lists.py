@@ -17,7 +17,7 @@ _WITH, _CAUSED = "伴", "性"
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class ListItem:
     """One diagnosis of a clause."""
 
     part: Canonical
@@ -33,7 +33,7 @@ class _Slot:
     start: int
     end: int
     joint: str
-    item: Item
+    item: ListItem
 
 
 class Lists:
@@ -45,13 +45,13 @@ class Lists:
         self._wording = wording
         self._sites = sites
 
-    def divide(self, part: Canonical) -> list[Item]:
+    def divide(self, part: Canonical) -> list[ListItem]:
         """The items of a folded clause that has no cues."""
         if found := self._matcher.match(part.text):
-            return [Item(part, found)]
+            return [ListItem(part, found)]
         slots = self._slots(part)
         if len(slots) < 2:
-            return self._run_together(part) or [Item(part)]
+            return self._run_together(part) or [ListItem(part)]
         self._share_heads(slots)
         self._share_sites(slots)
         self._doubt_leads(slots)
@@ -62,7 +62,7 @@ class Lists:
             groups[-1].append(slot)
         return [item for group in groups for item in self._settle(part, group)]
 
-    def _combined(self, first: Item, second: Item) -> Item | None:
+    def _combined(self, first: ListItem, second: ListItem) -> ListItem | None:
         """The table's one term for two that the doctor joined: 胆囊多发结石伴急性胆囊炎."""
         for a, b in ((first, second), (second, first)):
             if not a.found or not b.found:
@@ -72,12 +72,12 @@ class Lists:
             if found and self._wording.complication.search(self._index.name(found)):
                 joint = Canonical(_WITH, a.part.offsets[-1:])
                 trusted = found.trusted and a.found.trusted and b.found.trusted
-                return Item(
+                return ListItem(
                     a.part + joint + b.part, Found(found.terms, Method.COMBINATION, trusted)
                 )
         return None
 
-    def _endings(self, item: Item) -> list[str]:
+    def _endings(self, item: ListItem) -> list[str]:
         return self._index.endings(self._index.name(item.found)) if item.found else []
 
     def _slots(self, part: Canonical) -> list[_Slot]:
@@ -100,7 +100,7 @@ class Lists:
                     break
             if found and self._wording.siteless.fullmatch(piece.text):
                 found = None
-            slots.append(_Slot(start, spans[last][1], joint, Item(piece, found)))
+            slots.append(_Slot(start, spans[last][1], joint, ListItem(piece, found)))
             first = last + 1
         return slots
 
@@ -119,7 +119,7 @@ class Lists:
                 if not self._parallel(own.text[len(lead.text) :], lent.text[:cut]):
                     continue
                 if found := self._sure(own + lent[cut:]):
-                    slot.item = Item(own + lent[cut:], found, borrowed=True)
+                    slot.item = ListItem(own + lent[cut:], found, borrowed=True)
                     self._share_lead(lead, slots[place + 1 :])
                     break
 
@@ -148,7 +148,9 @@ class Lists:
                             slot.item.part.text
                         )
                         slot.item = (
-                            Item(part, replace(found, trusted=not alone)) if trusted else slot.item
+                            ListItem(part, replace(found, trusted=not alone))
+                            if trusted
+                            else slot.item
                         )
                     break
 
@@ -164,7 +166,7 @@ class Lists:
             caused = len(lead[0]) > 2 and _CAUSED in lead[0][2:]
             led = self._sure(part) if caused or lent.text[-1] == own.text[-1] else None
             if led and not (found and self._index.agree([led.terms[0][0], found.terms[0][0]])):
-                slot.item = Item(part, replace(led, trusted=False))
+                slot.item = ListItem(part, replace(led, trusted=False))
 
     def _sure(self, part: Canonical) -> Found | None:
         found = self._matcher.match(part.text)
@@ -200,19 +202,19 @@ class Lists:
         )
         return bool(stands) and len(right.part.text) > 2
 
-    def _settle(self, part: Canonical, group: list[_Slot]) -> list[Item]:
+    def _settle(self, part: Canonical, group: list[_Slot]) -> list[ListItem]:
         """The items of a group if all are sure, else the group as one item."""
         items = [slot.item for slot in group]
         whole = trim(part[group[0].start : group[-1].end])
         if len(group) == 1 and not items[0].found:
-            return self._run_together(whole) or [Item(whole)]
+            return self._run_together(whole) or [ListItem(whole)]
         if not all(item.found for item in items):
-            return [Item(whole)]
+            return [ListItem(whole)]
         for before, slot in pairwise(group):
             if self._wording.complication.fullmatch(slot.joint) and self._tied(
                 before.item, slot.item
             ):
-                return [Item(whole)]
+                return [ListItem(whole)]
         if any(self._wording.choice.fullmatch(slot.joint) for slot in group[1:]):
             return [replace(item, alternative=True) for item in items]
         kept = items[:1]
@@ -222,11 +224,11 @@ class Lists:
             kept[-1:] = [both] if both else [kept[-1], slot.item]
         return kept
 
-    def _tied(self, first: Item, second: Item) -> bool:
+    def _tied(self, first: ListItem, second: ListItem) -> bool:
         """Whether two neighbours may be one diagnosis that no sure level can name."""
         return not self._combined(first, second) and self._related(first, second)
 
-    def _related(self, first: Item, second: Item) -> bool:
+    def _related(self, first: ListItem, second: ListItem) -> bool:
         """Whether a name goes on from the first item much as the second does."""
         text = self._index.key(second.part.text)
         for ending in self._endings(first):
@@ -238,7 +240,7 @@ class Lists:
                 return True
         return False
 
-    def _run_together(self, part: Canonical) -> list[Item] | None:
+    def _run_together(self, part: Canonical) -> list[ListItem] | None:
         """高血压冠心病: the items, if the whole divides into names."""
         if not 3 < len(part.text) <= _LONGEST_RUN:
             return None
@@ -252,10 +254,10 @@ class Lists:
             return None
         return items
 
-    def _names_from(self, part: Canonical, start: int, dead: set[int]) -> list[Item] | None:
+    def _names_from(self, part: Canonical, start: int, dead: set[int]) -> list[ListItem] | None:
         text = part.text
         if start and (last := self._standing(text[start:], self._matcher.match(text[start:]))):
-            return [Item(part[start:], last)]
+            return [ListItem(part[start:], last)]
         side = self._wording.side.match(text, start)
         for end in range(min(start + _LONGEST_NAME, len(text) - 2), start + 1, -1):
             name = text[start:end]
@@ -267,7 +269,7 @@ class Lists:
                 continue  # The cut would tear a word: 流感病毒感染 is not 流感 and 病毒感染.
             if found := self._standing(name, self._matcher.match(name)):
                 if rest := self._names_from(part, end, dead):
-                    return [Item(part[start:end], found), *rest]
+                    return [ListItem(part[start:end], found), *rest]
                 dead.add(end)
         return None
 

@@ -25,6 +25,19 @@ class Word(NamedTuple):
     """As in `Vocabulary.kinds`, or `synonym`, `letters`, `number` or `character`."""
 
 
+def covering_words(
+    text: str, finder: WordFinder, kinds: dict[str, str], unlisted: re.Pattern[str]
+) -> Iterator[Word]:
+    """The listed words in order, and between them what `unlisted` finds, by its groups' names."""
+    reached = 0
+    for start, end, word in (*finder.longest(text), (len(text), len(text), "")):
+        for found in unlisted.finditer(text, reached, start) if reached < start else ():
+            yield Word(*found.span(), found[0], found.lastgroup or "")
+        if word:
+            yield Word(start, end, word, kinds[word])
+        reached = end
+
+
 class Meanings:
     """What the knowledge tables say that a word means.
 
@@ -57,13 +70,7 @@ class Meanings:
 
     def words(self, text: str) -> Iterator[Word]:
         """Words that cover a folded text, in order."""
-        reached = 0
-        for start, end, word in (*self._finder.longest(text), (len(text), len(text), "")):
-            for found in _UNLISTED.finditer(text, reached, start):
-                yield Word(*found.span(), found[0], found.lastgroup or "")
-            if word:
-                yield Word(start, end, word, self._kinds[word])
-            reached = end
+        return covering_words(text, self._finder, self._kinds, _UNLISTED)
 
     def says(self, word: Word, name: str, every: str) -> bool:
         """Whether a name says the word. `every` joins the names of all the segment's terms."""

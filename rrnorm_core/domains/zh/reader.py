@@ -9,7 +9,7 @@ from pathlib import Path
 from rrnorm_core.domains.zh.circumstances import Histories
 from rrnorm_core.domains.zh.clauses import trim, without_codes
 from rrnorm_core.domains.zh.homophones import Homophones
-from rrnorm_core.domains.zh.lists import Item, Lists
+from rrnorm_core.domains.zh.lists import ListItem, Lists
 from rrnorm_core.domains.zh.matcher import Matcher
 from rrnorm_core.domains.zh.names import Found, NameIndex
 from rrnorm_core.domains.zh.statements import Statement, Statements
@@ -33,7 +33,7 @@ _UNANSWERED = re.compile(r"(?<!诊断):(?= *(?:$|[;,。])|[ \n]+[^ \n:,;\d]+:)")
 
 @dataclass(frozen=True, slots=True)
 class _Claim:
-    item: Item
+    item: ListItem
     stance: Stance = Stance()  # noqa: RUF009
     kind: Kind = "diagnosis"
     doubted: bool = False
@@ -69,7 +69,7 @@ def _with_signs(whole: Canonical, claims: list[_Claim]) -> list[_Claim]:
     for start, end in signs:
         place = sum(min(claim.item.part.offsets) < whole.offsets[start] for claim in claims)
         number = claims[place - 1].number if place else 0
-        claims.insert(place, _Claim(Item(whole[start:end]), kind="junk", number=number))
+        claims.insert(place, _Claim(ListItem(whole[start:end]), kind="junk", number=number))
     return claims
 
 
@@ -125,7 +125,7 @@ class Reader:
         folded = whole.folded()
         if folded.text and (found := self._own_name(text, folded.text)):
             doubted = self._wording.is_placeholder(folded.text)
-            return [_Claim(Item(folded, found), doubted=doubted).reading()]
+            return [_Claim(ListItem(folded, found), doubted=doubted).reading()]
         uncoded = without_codes(whole)
         statements = self._statements.read(uncoded)
         if any(statement.kind == "tcm" for statement in statements):
@@ -159,7 +159,9 @@ class Reader:
     def _typed_code(self, code: Canonical) -> _Claim:
         """A code alone may be from another edition, so a coder must confirm it."""
         term = self._by_code.get(code.text.strip("()[]"))
-        return _Claim(Item(code, None if term is None else Found(((term,),), Method.CODE, False)))
+        return _Claim(
+            ListItem(code, None if term is None else Found(((term,),), Method.CODE, False))
+        )
 
     @cached_property
     def _by_code(self) -> dict[str, int]:
@@ -168,7 +170,7 @@ class Reader:
 
     def _claims(self, statement: Statement) -> list[_Claim]:
         if statement.kind != "diagnosis":
-            return [_Claim(Item(statement.part), kind=statement.kind, number=statement.item)]
+            return [_Claim(ListItem(statement.part), kind=statement.kind, number=statement.item)]
         items = self._lists.divide(statement.part)
         claims, reaches = [], True
         for place, item in reversed(list(enumerate(items))):
@@ -183,7 +185,7 @@ class Reader:
             claims.append(_Claim(item, stance, doubted=doubted, number=statement.item))
         return claims[::-1]
 
-    def _stance(self, meanings: set[str], item: Item, ongoing: bool) -> Stance:
+    def _stance(self, meanings: set[str], item: ListItem, ongoing: bool) -> Stance:
         if not item.found and self._wording.cured.search(item.part.text):
             meanings = meanings | {"resolved"}
         if not meanings:
@@ -201,7 +203,7 @@ class Reader:
             "past" if "resolved" in meanings or ("history" in meanings and not lasts) else "now",
         )
 
-    def _is_disease(self, item: Item) -> bool:
+    def _is_disease(self, item: ListItem) -> bool:
         """肺癌待查 doubts the cancer, while 胸痛待查 only seeks the cause."""
         finding = self._wording.finding
         if finding.search(item.part.text):
@@ -216,7 +218,7 @@ class Reader:
         """Beside other diagnoses, a vague word or a bare histology is left to the ranker."""
         part, found = claim.item.part, claim.item.found
         if found and (self._wording.vague.fullmatch(part.text) or self._index.is_morphology(found)):
-            return replace(claim, item=Item(part))
+            return replace(claim, item=ListItem(part))
         return claim
 
     def _with_history(self, claim: _Claim) -> list[_Claim]:
@@ -227,5 +229,5 @@ class Reader:
         found = self._histories.find(part.text, disease, claim.assertion)
         if not found:
             return [claim]
-        history = replace(claim, item=Item(part, found), stance=Stance())
+        history = replace(claim, item=ListItem(part, found), stance=Stance())
         return [claim, history] if disease else [history]

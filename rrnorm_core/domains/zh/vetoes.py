@@ -32,7 +32,7 @@ class _Claims:
 
 def _implications(knowledge: Knowledge) -> Iterator[tuple[str, str]]:
     """Words with what they leave unsaid: 嗜铬细胞瘤 is benign, and 脑桥 is in the 脑干."""
-    vocabulary = Vocabulary(knowledge)
+    vocabulary = knowledge.shared(Vocabulary)
     for detail, *words in folded_rows(knowledge, "implied_details"):
         yield from ((word, detail) for word in words)
     for word, tumour in vocabulary.tumours.items():

@@ -13,11 +13,11 @@ from rrnorm_core.llm.cache import AnswerCache
 from rrnorm_core.llm.client import LlmClient
 from rrnorm_core.llm.config import LlmConfig
 from rrnorm_core.training.enhancement import enhance
-from rrnorm_core.training.sampling import Sample, assign_atoms
+from rrnorm_core.training.sampling import LabelledAtoms, assign_atoms
 from volume import volume
 
 TEXTS = ["肺炎", "贫血", "高血压", "肺炎"]
-KNEE = Sample("左膝退变伴游离体", ["左膝退变", "左膝游离体"], ["膝关节游离体", "膝骨关节病"])
+KNEE = LabelledAtoms("左膝退变伴游离体", ["左膝退变", "左膝游离体"], ["膝关节游离体", "膝骨关节病"])
 
 
 def connect(server, model="test"):
@@ -98,9 +98,9 @@ def test_distilled_words_complete_and_replace_components(tmp_path):
 def test_the_local_aligner_gives_each_term_its_atom(lexicon):
     samples = [
         KNEE,
-        Sample("肺癌,贫血", ["肺癌", "贫血"], ["贫血", "肺恶性肿瘤", "癌"]),
-        Sample("头痛,头晕", ["头痛", "头晕"], ["白内障"]),
-        Sample("待查", [], ["发热"]),
+        LabelledAtoms("肺癌,贫血", ["肺癌", "贫血"], ["贫血", "肺恶性肿瘤", "癌"]),
+        LabelledAtoms("头痛,头晕", ["头痛", "头晕"], ["白内障"]),
+        LabelledAtoms("待查", [], ["发热"]),
     ]
     assert assign_atoms(samples, lexicon) == [[1, 0], [1, 0, 0], [None], [None]]
 
@@ -118,7 +118,7 @@ def test_the_llm_assigns_atoms_unless_its_answer_is_bad(lexicon, tmp_path, choic
 
 
 def test_a_record_number_is_masked_in_atoms_too(lexicon, tmp_path):
-    sample = Sample("肺炎,贫血住院号4071", ["肺炎", "贫血4071"], ["肺炎"])
+    sample = LabelledAtoms("肺炎,贫血住院号4071", ["肺炎", "贫血4071"], ["肺炎"])
     with LlmServer() as server:
         assign_atoms([sample], lexicon, (connect(server), tmp_path))
     assert json.loads(server.texts[0])["atoms"] == {"0": "肺炎", "1": "贫血****"}

@@ -6,7 +6,7 @@ from functools import cached_property
 from rrnorm_core.decompose.query import RULES, Query
 from rrnorm_core.domains.zh.lexicon.actions import Actions
 from rrnorm_core.domains.zh.lexicon.patterns import Patterns
-from rrnorm_core.domains.zh.lexicon.phrases import Phrases
+from rrnorm_core.domains.zh.lexicon.phrases import SiteRules
 from rrnorm_core.domains.zh.lexicon.sure import SureTumours
 from rrnorm_core.domains.zh.lexicon.vocabulary import Names, Vocabulary
 from rrnorm_core.knowledge import Knowledge
@@ -41,7 +41,7 @@ class Lexicon:
         self._alias_finder = WordFinder(self._aliases)
         self._synonym_finder = WordFinder(self._synonyms)
         self._patterns = Patterns(knowledge)
-        self._phrases = Phrases(self.vocabulary, self._names)
+        self._phrases = SiteRules(self.vocabulary, self._names)
         self._actions = Actions(knowledge, self.vocabulary, self._names)
         self._sure = SureTumours(knowledge, self.vocabulary)
 

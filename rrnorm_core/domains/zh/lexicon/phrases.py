@@ -11,7 +11,7 @@ from rrnorm_core.text.words import Token
 _LONGEST_HISTOLOGY = 14
 
 
-class Phrases:
+class SiteRules:
     """The rules that join a site to what is wrong with it."""
 
     def __init__(self, vocabulary: Vocabulary, names: Names) -> None:

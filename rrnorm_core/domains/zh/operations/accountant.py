@@ -8,7 +8,7 @@ from itertools import pairwise
 from rrnorm_core.domains.zh.harmless import Harmless
 from rrnorm_core.domains.zh.meanings import Word
 from rrnorm_core.domains.zh.operations.rivals import OperationRivals
-from rrnorm_core.domains.zh.operations.words import ACTIONS, OperationWords, Phrase
+from rrnorm_core.domains.zh.operations.words import ACTIONS, OperationWords, Parse
 from rrnorm_core.domains.zh.vetoes import UNSTATED, Vetoes
 from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.knowledge import Knowledge
@@ -57,6 +57,7 @@ class OperationAccountant:
 
     def __init__(self, termbase: Termbase, knowledge: Knowledge) -> None:
         self._termbase, self._knowledge = termbase, knowledge
+        self._harmless, self._wording = knowledge.shared(Harmless), knowledge.shared(Wording)
         self._ambiguous = {row[0] for row in folded_rows(knowledge, "ambiguous")}
         self._cue_characters = set("".join(knowledge.words("cue_characters")))
         self._approaches = CodeRanges(tuple((c, c) for c in knowledge.words("approach_codes")))
@@ -128,7 +129,7 @@ class OperationAccountant:
         ]
         return Vouchable.of(segment, words, [word for word in words if word.kind in _UNLISTED])
 
-    def _has_other_route(self, term: int, own: Phrase, whole: Phrase) -> bool:
+    def _has_other_route(self, term: int, own: Parse, whole: Parse) -> bool:
         """Whether the surgeon opened up after all, or a scope serves the list's other items."""
         name = self._rivals.name(term)
         if name.of_kind("scope"):
@@ -140,7 +141,7 @@ class OperationAccountant:
         scopes = (self._words.spellings(word.text) for word in whole.of_kind("scope"))
         return any(self._rivals.has_rival(term, spelt, whole, slack=1) for spelt in scopes)
 
-    def _is_included(self, term: int, own: Phrase, whole: Phrase) -> bool:
+    def _is_included(self, term: int, own: Parse, whole: Parse) -> bool:
         """Whether it was only the way in to another item, or one code stands for both items."""
         others = [w for w in whole.of_kind("action", "site") if not own.has(w.text)]
         if self._approaches.cover(self._termbase.codes[term]):
@@ -152,7 +153,7 @@ class OperationAccountant:
             if not name.has(word.text)
         )
 
-    def _clauses(self, text: Phrase, segment: Segment, matches: Sequence[Match]) -> list[_Clause]:
+    def _clauses(self, text: Parse, segment: Segment, matches: Sequence[Match]) -> list[_Clause]:
         """The segment's words, cut after each operation."""
         said = [self._words.said(text, self._rivals.name(match.term)) for match in matches]
         for n, match in enumerate(matches):
@@ -214,7 +215,7 @@ class OperationAccountant:
         return found and (any(line.said) if cued else not trails)
 
     def _against(
-        self, place: int, match: Match, text: Phrase, clauses: list[_Clause]
+        self, place: int, match: Match, text: Parse, clauses: list[_Clause]
     ) -> Leftover | None:
         """The first words of the term's own clauses that may change its code."""
         own = [c for c in clauses if any(line.acts and line.said[place] for line in c)]
@@ -232,7 +233,7 @@ class OperationAccountant:
                 return Leftover(doubt, word[:2])
         return None
 
-    def _doubt(self, line: _Line, term: int, text: Phrase) -> Doubt | None:
+    def _doubt(self, line: _Line, term: int, text: Parse) -> Doubt | None:
         word, name = line.word, self._rivals.name(term)
         if word.kind in ("action", "decisive", "choice"):
             return Doubt.UNEXPLAINED
@@ -264,14 +265,6 @@ class OperationAccountant:
     @cached_property
     def _rivals(self) -> OperationRivals:
         return OperationRivals(self._termbase, self._knowledge, self._words)
-
-    @cached_property
-    def _harmless(self) -> Harmless:
-        return self._knowledge.shared(Harmless)
-
-    @cached_property
-    def _wording(self) -> Wording:
-        return self._knowledge.shared(Wording)
 
     @cached_property
     def _vetoes(self) -> Vetoes:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from rrnorm_core.domains.zh.operations.words import ACTIONS, OperationWords, Phrase
+from rrnorm_core.domains.zh.operations.words import ACTIONS, OperationWords, Parse
 from rrnorm_core.domains.zh.rivals import Rivals
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.termbase import Termbase
@@ -27,7 +27,7 @@ class OperationRivals(Rivals):
         self.name = lru_cache(maxsize=1 << 14)(self._name)
         self._plain = lru_cache(maxsize=1 << 14)(self._plain_name)
 
-    def unstated(self, term: int, text: Phrase) -> list[str]:
+    def unstated(self, term: int, text: Parse) -> list[str]:
         """The words of a term's name that a text does not give. One of alternatives is enough."""
         name = self._plain(term)
         said = self._words.said(name, text)
@@ -43,7 +43,7 @@ class OperationRivals(Rivals):
         return [word.text for word in telling if word not in given and word.kind not in spared]
 
     def has_rival(
-        self, term: int, spellings: list[str], text: Phrase, slack: int = 0, joined: bool = False
+        self, term: int, spellings: list[str], text: Parse, slack: int = 0, joined: bool = False
     ) -> bool:
         """Whether a name says a word of the text that this term lacks, and all that it has.
 
@@ -95,7 +95,7 @@ class OperationRivals(Rivals):
             for action in actions
         )
 
-    def _added(self, other: int, term: int, text: Phrase) -> int:
+    def _added(self, other: int, term: int, text: Parse) -> int:
         """How many words of a name are in neither the text nor the term."""
         own, name = self.name(term), self._plain(other)
         added = {word for word in self.unstated(other, text) if not own.has(word)}
@@ -105,11 +105,11 @@ class OperationRivals(Rivals):
     def _code(self, term: int) -> str:
         return next(iter(self._termbase.codes[term]), "")
 
-    def _name(self, term: int) -> Phrase:
+    def _name(self, term: int) -> Parse:
         """All the forms of a term's name, less what they say was not done."""
         forms = "|".join(name_forms(self._termbase.names[term], self._knowledge))
         return self._words.phrase(_DENIED.sub("", forms))
 
-    def _plain_name(self, term: int) -> Phrase:
+    def _plain_name(self, term: int) -> Parse:
         name = plain_name(self._termbase.names[term], self._knowledge)
         return self._words.phrase(_ASIDE.sub("", name))

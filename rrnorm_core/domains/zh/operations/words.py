@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
-from rrnorm_core.domains.zh.meanings import Word
+from rrnorm_core.domains.zh.meanings import Word, covering_words
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.spans import Positions
 from rrnorm_core.text.tables import alias_groups, folded_rows
@@ -17,7 +17,7 @@ _UNDER = "下"
 _UNLISTED = re.compile(r"(?P<letters>[a-z]+)|(?P<number>\d+)|(?P<character>[^ ()\[\]:.'·])")
 
 
-class Phrase(NamedTuple):
+class Parse(NamedTuple):
     """A folded text or name, taken apart."""
 
     text: str
@@ -74,7 +74,7 @@ class OperationWords:
         """The sites that hold this one, the nearest first."""
         return [spelling for level in self._sites.levels(word)[1:] for spelling in level]
 
-    def said(self, phrase: Phrase, other: Phrase) -> Positions:
+    def said(self, phrase: Parse, other: Parse) -> Positions:
         """The places in a phrase whose words the other one says."""
         listed = [word[:3] for word in phrase.words if word.kind != "character"]
         unlisted = [w[:2] for w in phrase.of_kind("character") if w.text in other.text]
@@ -92,8 +92,8 @@ class OperationWords:
                 kinds = [self._kinds[token.word] for token in finder.longest(standard)]
                 yield word, kinds[-1] if kinds else "detail"
 
-    def _phrase(self, text: str) -> Phrase:
-        words = tuple(self._words(text))
+    def _phrase(self, text: str) -> Parse:
+        words = tuple(covering_words(text, self._finder, self._kinds, _UNLISTED))
         meant = {s for word in words for s in self.spellings(word.text)}
         for _, _, written in self._synonyms(text, words):
             meant.update(self.spellings(written))
@@ -102,18 +102,9 @@ class OperationWords:
                 meant.update(token.word for token in self._finder.longest(standard))
         meant.update(part for word in words for part in self.fused.get(word.text, ()))
         meant.update([site for word in meant for site in self.broader(word)])
-        return Phrase(text, words, frozenset(meant))
+        return Parse(text, words, frozenset(meant))
 
     def _synonyms(self, text: str, words: tuple[Word, ...]) -> list[tuple[int, int, str]]:
         """The synonyms in a text that begin and end where words do."""
         edges = {edge for word in words for edge in word[:2]}
         return [found for found in self._written.occurrences(text) if edges.issuperset(found[:2])]
-
-    def _words(self, text: str) -> Iterator[Word]:
-        reached = 0
-        for start, end, word in (*self._finder.longest(text), (len(text), len(text), "")):
-            for found in _UNLISTED.finditer(text, reached, start):
-                yield Word(*found.span(), found[0], found.lastgroup or "")
-            if word:
-                yield Word(start, end, word, self._kinds[word])
-            reached = end
