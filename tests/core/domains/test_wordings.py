@@ -59,6 +59,7 @@ def test_the_terms_that_are_sure(reader, text, names):
     [
         ("肾上腺良性肿瘤", "右肾上腺嗜铬细胞瘤", None),
         ("肾上腺良性肿瘤", "右肾上腺肿瘤", "unstated_detail"),
+        ("卵巢良性肿瘤", "卵巢畸胎瘤(未成熟型)", "contradiction_behaviour"),
         ("创伤性桡动脉断裂", "右桡动脉断裂", None),
         ("创伤性桡动脉闭塞", "右桡动脉闭塞", "unstated_detail"),
         ("小脑交界性肿瘤", "小脑血管母细胞瘤", None),
