@@ -30,6 +30,8 @@ _MOST_SUMMED = 0.99
 """Candidates are scored one by one, so a group's probabilities may add up to more than 1."""
 _RIVAL = 0.05
 """A sure reading with a rival this likely is right much less often than one with none."""
+_LACKING = 0.6
+"""Another term this likely belongs beside the reading's own, as a tumour's morphology may."""
 _VOUCHING = ("alias", "pattern", "synonym")
 """The lexicon's rules that account for every word which they rewrite."""
 
@@ -132,20 +134,25 @@ class Chooser:
                 own, places = {t for terms in reading.terms for t in terms}, Positions.span(*span)
                 near = [o for o in offered if o.term in own or o.evidence.overlaps(places)]
                 roles = {morphology[term] for term in own}
-                rivals = (o for o in near if o.term not in settled and morphology[o.term] in roles)
-                rivalled = any(rival.probability >= _RIVAL for rival in rivals)
+                rivalled = any(
+                    o.probability >= (_RIVAL if morphology[o.term] in roles else _LACKING)
+                    for o in near
+                    if o.term not in settled
+                )
                 near = near if rivalled or self.calibration.disputes(reading) else []
             contested.append(near)
         return contested
 
     def _without_overruled(self, mention: Mention, contested: list[list[Option]]) -> Mention:
-        """Leave to the ranker each contested reading that is more likely wrong than right."""
+        """Leave to the ranker each contested reading that is likely wrong, or lacks a term."""
         if not any(contested):
             return mention
+        settled = {term for r in mention.readings for terms in r.terms for term in terms}
         readings = []
         for reading, near in zip(mention.readings, contested, strict=True):
             likely = {option.term for option in near if option.probability >= OVERRULED}
-            overruled = near and any(likely.isdisjoint(group) for group in reading.terms)
+            lacks = any(o.probability >= _LACKING and o.term not in settled for o in near)
+            overruled = lacks or (near and any(likely.isdisjoint(each) for each in reading.terms))
             readings.append(
                 Reading(reading.segment, doubted=reading.doubted) if overruled else reading
             )

@@ -7,7 +7,7 @@ from rrnorm_core.coding.visit.conditions import Diagnosis, Support
 from rrnorm_core.coding.visit.editor import MAY_CHANGE, NO_TERM, Editor
 from rrnorm_core.coding.visit.rules import Facts, Recoding, Rules
 from rrnorm_core.coding.visit.terms import Terms
-from rrnorm_core.results import Result
+from rrnorm_core.results import Method, Result
 from rrnorm_core.text.canonical import Canonical, canonical, fold
 
 
@@ -122,6 +122,8 @@ class Recoder:
             if outcome.doubts:
                 editor.doubt(diagnosis, MAY_CHANGE, note)
             return None
+        if target.startswith("Z") and sign.row == diagnosis.row and former.method == Method.RANKER:
+            return None  # The ranker chose this state with the sign before it, as its labels would.
         codes = (each.result.code or "" for each in beside if each.words == diagnosis.words)
         if any(code.startswith(target) for code in codes):
             return None

@@ -111,14 +111,15 @@ class NameIndex:
         return once if once == text else self._spelling.sub(self._respell, once)
 
     def find(self, text: str) -> Found | None:
-        """The terms for a folded text. A term spelt just so stands alone."""
+        """The terms for a folded text. One spelt just so stands alone, unless it is a heading."""
         entry = self._entries.get(self.key(text))
         if entry is None:
             return None
         terms = entry[1:]
         if len(terms) == 1:
             return Found((tuple(terms),), _METHODS[entry[0]])
-        if same := [t for t in terms if fold(self.termbase.names[t]) == text]:
+        same = [t for t in terms if fold(self.termbase.names[t]) == text]
+        if same and (entry[0] != _ALIAS or self._vagueness(same[0]) <= self._vagueness(terms[0])):
             return Found((tuple(same),), Method.EXACT)
         rivals = [t for t in terms[1:] if self._vagueness(t) == self._vagueness(terms[0])]
         agreed = entry[0] == _ALIAS or not rivals or self.agree([terms[0], *rivals])
