@@ -13,6 +13,7 @@ from pyspark.sql.functions import pandas_udf
 from rrnorm_core.coding.doctor_codes import Level, doctor_disagrees
 from rrnorm_core.coding.principal import principal_flag
 from rrnorm_core.coding.visit.grouping import Visits
+from rrnorm_core.coding.visit.marks import WIDTH
 from rrnorm_core.coding.visit.patient import Patient
 from rrnorm_core.coding.visit.stage import Row, VisitStage
 from rrnorm_core.results import Result, Suspected
@@ -26,6 +27,7 @@ def reading_udf(bundle: WorkerBundle, with_marks: bool) -> Udf:
     """From a text, its results, its row's flag and its rule for suspected diagnoses.
 
     It gives the row's results if those change them, and the rules that the row gives and takes.
+    Those that are combinations come apart, as `partners` and `hosts`.
     """
 
     def read(text: str | None, coded: str, flagged: bool, inpatient: bool) -> tuple[Any, ...]:
@@ -33,33 +35,34 @@ def reading_udf(bundle: WorkerBundle, with_marks: bool) -> Udf:
         rule: Suspected = "inpatient" if inpatient else "exclude"
         row = stage.row(text or "", results, flagged, rule)
         marks = stage.marks(row) if with_marks else (0, 0)
-        return (_json(row.results) if row.results != results else None, *marks)
+        words = (word for mark in marks for word in divmod(mark, 1 << WIDTH))
+        return (_json(row.results) if row.results != results else None, *words)
 
-    return _udf(read, "restated string, gives bigint, takes bigint")
+    return _udf(read, "restated string, partners bigint, gives bigint, hosts bigint, takes bigint")
 
 
 def patient_udf(bundle: WorkerBundle) -> Udf:
-    """From the cells for sex, age and department. Each fact comes after the bit of its rule."""
+    """From the cells for sex, age and department, to the facts as masks and what they bear on."""
 
     def read(*cells: str | None) -> tuple[Any, ...]:
-        stage, patient = _stage(bundle), Patient.read(*cells)
-        facts = stage.rules.facts(patient)
-        marked = json.dumps([f"{stage.rules.bit_of(fact)} {fact}" for fact in sorted(facts)])
-        days = patient.age.low if patient.age else None
-        return marked, stage.given_by(facts), patient.sex, days, patient.unreadable
+        rules, patient = _stage(bundle).rules, Patient.read(*cells)
+        facts, days = rules.facts(patient), patient.age.low if patient.age else None
+        marks = rules.bits.patient(facts)
+        return rules.bits.masks(facts), *marks, patient.sex, days, patient.unreadable
 
-    return _udf(read, "facts string, shows bigint, known_sex string, days double, unreadable int")
+    marks = "facts array<bigint>, shows bigint, sure bigint, barred bigint"
+    return _udf(read, f"{marks}, known_sex string, days double, unreadable int")
 
 
 def visit_udf(bundle: WorkerBundle) -> Udf:
     """From a visit's texts, their results and its facts, to the results or null for each text."""
 
     def settle(
-        texts: Sequence[str | None], coded: Sequence[str], facts: Sequence[str]
+        texts: Sequence[str | None], coded: Sequence[str], facts: Sequence[int]
     ) -> tuple[Any]:
         rows = [Row(t or "", _results(c)) for t, c in zip(texts, coded, strict=True)]
-        plain = frozenset(fact.partition(" ")[2] for fact in facts)
-        settled = _visits(_stage(bundle)).settle(rows, plain)
+        stage = _stage(bundle)
+        settled = _visits(stage).settle(rows, stage.rules.bits.facts(facts))
         found = (tuple(settled.get(row, row.results)) for row in rows)
         return ([None if n == r.results else _json(n) for n, r in zip(found, rows, strict=True)],)
 

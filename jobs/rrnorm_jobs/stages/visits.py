@@ -7,11 +7,13 @@ combination of texts and facts is then settled once, by the library's own code.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from rrnorm_core.coding.visit.grouping import AGE_SPREAD, VISIT_LIMIT
+from rrnorm_core.coding.visit.marks import FACT_KINDS
 from rrnorm_jobs.source.layout import RESULTS_TYPE
 from rrnorm_jobs.spark.frames import count_if, join_with_nulls, null_safe_hash
 from rrnorm_udfs.bundles import WorkerBundle
@@ -20,6 +22,8 @@ from rrnorm_udfs.visits import patient_udf, reading_udf, visit_udf
 _TEXT = ["text", "context"]
 _READING = [*_TEXT, "suspected", "inpatient"]
 _PATIENT = ["sex", "age", "department"]
+_MARKS = ["gives", "takes", "partners", "hosts"]
+_FACTS = [f"fact_{kind}" for kind in FACT_KINDS]
 _MODEL = 0
 """The `variant` of a row whose results are those of its text alone."""
 
@@ -56,7 +60,7 @@ class VisitCoder:
     def with_visits(self, rows: DataFrame, codings: DataFrame) -> Settled:
         """Apply the visit rules too. A row with a `fault` is in no visit."""
         readings, patients = self._readings(rows, codings, with_marks=True), self._patients(rows)
-        marks = self.keep("marks", readings.select("reading", "own", "gives", "takes"))
+        marks = self.keep("marks", readings.select("reading", "own", *_MARKS))
         marked = (
             _with_hashes(rows)
             .join(marks, "reading", "left_outer")
@@ -98,8 +102,7 @@ class VisitCoder:
             *_TEXT,
             F.coalesce("read.restated", "coded").alias("coded"),
             _variant("read.restated", by_visit=False).alias("own"),
-            "read.gives",
-            "read.takes",
+            *(f"read.{name}" for name in _MARKS),
         )
         return self.keep("readings", readings)
 
@@ -110,7 +113,10 @@ class VisitCoder:
             "rows",
             patient_udf(self.bundle)(*_PATIENT).alias("read"),
         )
-        return self.keep("patients", read.select("patient", "rows", "read.*"))
+        flat = read.select("patient", "rows", "read.*")
+        facts = {name: F.col("facts")[n] for n, name in enumerate(_FACTS)}
+        profiled = flat.withColumns(facts).withColumn("profile", F.xxhash64(*_FACTS))
+        return self.keep("patients", profiled.drop("facts"))
 
     def _outcomes(self, groups: DataFrame, readings: DataFrame) -> DataFrame:
         """For each combination, the readings that it changes, with their new results."""
@@ -152,62 +158,90 @@ def _with_hashes(rows: DataFrame) -> DataFrame:
 
 
 def _notable_visits(marked: DataFrame) -> DataFrame:
-    """The visits with `active` rules, with no principal diagnosis, or with too many rows.
+    """The visits whose rows bear on each other, with no principal diagnosis, or with too many rows.
 
-    Only aggregates are shuffled, so a placeholder that a million rows share costs no memory.
+    `links` and `pairs` are the circumstances and the combinations that join rows. A visit is
+    `mixed` if its rows tell different facts. Only aggregates are shuffled, so a placeholder that a
+    million rows share costs no memory.
     """
-    gives = F.bit_or("gives").bitwiseOR(F.bit_or("shows"))
+    takes, mixed = F.col("takes"), F.min("profile") != F.max("profile")
+    # As in `Visits._parts`.
+    gives = (
+        F.col("gives")
+        .bitwiseAND(F.bitwise_not("barred"))
+        .bitwiseOR(takes.bitwiseAND(F.col("sure")))
+    )
+    pooled = F.bit_or("gives").bitwiseOR(F.bit_or("shows")).bitwiseAND(F.bit_or(takes))
     sexes, ages = F.min("known_sex") != F.max("known_sex"), F.max("days") - F.min("days")
     visits = (
         marked.where(F.col("visit").isNotNull())
         .groupBy("visit")
         .agg(
             F.count("*").alias("size"),
-            gives.bitwiseAND(F.bit_or("takes")).alias("active"),
+            mixed.alias("mixed"),
+            F.when(mixed, pooled).otherwise(_between_rows(gives, takes)).alias("links"),
+            _between_rows(F.col("partners"), F.col("hosts")).alias("pairs"),
             F.coalesce(sexes | (ages > AGE_SPREAD), F.lit(False)).alias("strangers"),
             (~F.bool_or("principal")).alias("headless"),
         )
     )
-    return visits.where((F.col("active") != 0) | F.col("headless") | (F.col("size") > VISIT_LIMIT))
+    joined = (F.col("links") != 0) | (F.col("pairs") != 0)
+    return visits.where(joined | F.col("headless") | (F.col("size") > VISIT_LIMIT))
+
+
+def _between_rows(gives: Column, takes: Column) -> Column:
+    """An aggregate: at least the rules that one row gives and another row takes."""
+    both = gives.bitwiseAND(takes)
+    only_given, only_taken = (F.bit_or(own.bitwiseXOR(both)) for own in (gives, takes))
+    twice = F.when(F.count_if(both != 0) > 1, F.bit_or(both)).otherwise(0)
+    given, taken = only_given.bitwiseAND(F.bit_or(takes)), only_taken.bitwiseAND(F.bit_or(gives))
+    return given.bitwiseOR(taken).bitwiseOR(twice)
 
 
 def _placed(marked: DataFrame, visits: DataFrame) -> DataFrame:
-    """Each row with the rules that are `active` for it, and if there are any, its `group`."""
+    """Each row with its `group`, if a rule may touch it.
+
+    A row that only its patient bears on is a group by itself, the same in every visit. In a `mixed`
+    visit every row is in the group, if only to tell its facts.
+    """
     alone = F.col("visit").isNull() | F.coalesce(F.col("size") > VISIT_LIMIT, F.lit(False))
-    own = F.col("gives").bitwiseOR(F.col("shows")).bitwiseAND(F.col("takes"))
-    person = F.concat_ws(" ", "visit", F.coalesce("known_sex", F.lit("?")), F.col("days"))
-    group = (
-        F.when(alone, F.concat_ws(" ", F.lit("row"), "reading", "facts"))
-        .when(F.col("strangers"), F.concat(F.lit("person "), person))
-        .otherwise(F.concat(F.lit("visit "), "visit"))
+    linked = ~alone & (_any("links", "gives", "takes") | _any("pairs", "partners", "hosts"))
+    pooled = ~alone & F.coalesce("mixed", F.lit(False))
+    single = ~pooled & _any("shows", "takes")
+    person = F.when(F.col("strangers"), null_safe_hash(F.col("known_sex"), F.col("days")))
+    group = F.when(linked | pooled, F.xxhash64("visit", person)).when(
+        single, F.xxhash64("reading", "profile")
     )
-    return (
-        marked.join(visits, "visit", "left_outer")
-        .withColumn("active", F.when(alone, own).otherwise(F.col("active")))
-        .withColumn("group", F.when(F.col("fault").isNull() & (F.col("active") != 0), group))
-        .withColumn("headless", ~alone & F.coalesce("headless", F.lit(False)))
+    return marked.join(visits, "visit", "left_outer").withColumns(
+        {
+            "group": F.when(F.col("fault").isNull(), group),
+            "member": linked | single,
+            "headless": ~alone & F.coalesce("headless", F.lit(False)),
+        }
     )
+
+
+def _any(rules: str, *marks: str) -> Column:
+    """Whether one of the marks has one of the rules."""
+    own = reduce(lambda a, b: a.bitwiseOR(b), map(F.col, marks))
+    return F.coalesce(own.bitwiseAND(F.col(rules)) != 0, F.lit(False))
 
 
 def _groups(placed: DataFrame) -> DataFrame:
-    """Each group's `combination`: the readings and facts that its active rules concern."""
-    active = F.col("active")
-    concerned = F.col("gives").bitwiseOR(F.col("takes")).bitwiseAND(active) != 0
+    """Each group's `combination`: its members' readings, and the facts that bear on them."""
+    reading, gives, takes = (
+        F.when(F.col("member"), F.col(n)) for n in ("reading", "gives", "takes")
+    )
+    active = F.bit_or(gives).bitwiseOR(F.bit_or("shows")).bitwiseAND(F.bit_or(takes))
     groups = (
         placed.where(F.col("group").isNotNull())
-        .groupBy("group", "active")
+        .groupBy("group")
         .agg(
-            F.array_sort(F.collect_set(F.when(concerned, F.col("reading")))).alias("readings"),
-            F.collect_set("facts").alias("facts"),
+            F.sort_array(F.collect_set(reading)).alias("readings"),
+            F.array(*(F.bit_or(name).bitwiseAND(active) for name in _FACTS)).alias("facts"),
         )
     )
-    facts = F.filter(
-        F.flatten(F.transform("facts", lambda listed: F.from_json(listed, "array<string>"))),
-        lambda fact: F.substring_index(fact, " ", 1).cast("bigint").bitwiseAND(active) != 0,
-    )
-    return groups.withColumn("facts", F.array_sort(F.array_distinct(facts))).select(
-        "group", "readings", "facts", F.xxhash64("readings", "facts").alias("combination")
-    )
+    return groups.withColumn("combination", F.xxhash64("readings", "facts"))
 
 
 def _codings(base: DataFrame, readings: DataFrame, outcomes: DataFrame | None = None) -> DataFrame:

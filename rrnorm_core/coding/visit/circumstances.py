@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from rrnorm_core.coding.visit.conditions import Diagnosis, Support
 from rrnorm_core.coding.visit.editor import MAY_CHANGE, NO_TERM, Editor
-from rrnorm_core.coding.visit.rules import Facts, Recoding, Rules
+from rrnorm_core.coding.visit.marks import Facts
+from rrnorm_core.coding.visit.rules import Recoding, Rules
 from rrnorm_core.coding.visit.terms import Terms
 from rrnorm_core.results import Method, Result
 from rrnorm_core.text.canonical import Canonical, canonical, fold
@@ -38,7 +39,7 @@ def signs_of_code(rules: Rules, diagnosis: Diagnosis) -> Iterator[Sign]:
         yield Sign(name, _support(kind, support), diagnosis.words, diagnosis.row)
 
 
-def signs_in_words(rules: Rules, row: int, text: str, results: Sequence[Result]) -> Iterator[Sign]:
+def signs_in_words(rules: Rules, text: str, results: Sequence[Result]) -> Iterator[Sign]:
     """What a row says that need have no code, such as 出生3天 or 车祸."""
     if not rules.any_cue.search(fold(text)):
         return
@@ -53,7 +54,7 @@ def signs_in_words(rules: Rules, row: int, text: str, results: Sequence[Result])
         named = any(r.status == "accepted" and found[0] in fold(r.term or "") for r in there)
         if not denied and not (named and kind in ("shown", "hinted")):
             support = Support.SURE if understood else Support.STATED
-            yield Sign(name, _support(kind, support), found[0], row)
+            yield Sign(name, _support(kind, support), found[0])
 
 
 def _support(kind: str, support: Support) -> Support | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from rrnorm_core.coding.visit.circumstances import Sign
-from rrnorm_core.coding.visit.conditions import Support
+from rrnorm_core.coding.visit.conditions import REMEMBERED, Condition, Support
 from rrnorm_core.coding.visit.rules import Rules
 from rrnorm_core.results import Method, Result
 
@@ -33,18 +33,30 @@ class Completer:
 
     def __init__(self, rules: Rules, read: SureReader) -> None:
         self._rules = rules
-        self._read = lru_cache(maxsize=100_000)(read)
+        self._read = lru_cache(maxsize=REMEMBERED)(read)
+
+    def circumstances(self, text: str) -> list[str]:
+        """Those that may give a row a name. Only prefixes that ask for its words are tried now."""
+        return [
+            name
+            for name, prefixes, condition in self._rules.prefixes
+            if not condition.needs or self._named(text, prefixes, condition)
+        ]
 
     def complete(self, text: str, holds: dict[str, Sign]) -> Result | None:
         """The row's one result, if a circumstance that surely holds gives it a name."""
-        if not (parts := _ONE_NAME.fullmatch(text.strip())):
-            return None
-        start = text.index(parts[0])
-        for name, prefix, codes in self._rules.prefixes:
-            if name not in holds or holds[name].support != Support.SURE:
-                continue
-            for whole in (prefix + parts[0], f"{parts[1] or ''}{prefix}{parts[2]}"):
-                if (result := self._read(whole)) and codes.cover([result.code or ""]):
-                    rule = f"{name}: {holds[name].why}"
-                    return replace(result, start=start, end=start + len(parts[0]), rule=rule)
+        for name, prefixes, condition in self._rules.prefixes:
+            is_sure = name in holds and holds[name].support == Support.SURE
+            if is_sure and (result := self._named(text, prefixes, condition)):
+                start, rule = len(text) - len(text.lstrip()), f"{name}: {holds[name].why}"
+                return replace(result, start=start, end=len(text.rstrip()), rule=rule)
         return None
+
+    def _named(self, text: str, prefixes: list[str], condition: Condition) -> Result | None:
+        """A prefix goes before the text, or after its side: 左侧创伤性血胸."""
+        if not condition.fits(text) or not (parts := _ONE_NAME.fullmatch(text.strip())):
+            return None
+        cuts = dict.fromkeys([("", parts[0]), (parts[1] or "", parts[2])])
+        found = filter(None, (self._read(f"{a}{word}{z}") for word in prefixes for a, z in cuts))
+        codes = condition.codes
+        return next((r for r in found if not codes or codes.cover([r.code or ""])), None)

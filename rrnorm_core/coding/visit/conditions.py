@@ -14,8 +14,11 @@ from rrnorm_core.termbase.codes import ByCode, CodeRanges
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.patterns import Pattern, any_pattern
 
+REMEMBERED = 50_000
+"""Entries in each cache. The same rows meet in many visits."""
 _Rule = TypeVar("_Rule")
 _CONDITION = re.compile(r"([A-Z][A-Z\d.,-]*)?(?:/([^~]+))?(?:~(.+))?")
+_folded = lru_cache(maxsize=REMEMBERED)(fold)
 
 
 class Support(IntEnum):
@@ -43,7 +46,7 @@ class Diagnosis:
 
     def __post_init__(self) -> None:
         self.given = self.result
-        self.names = [self.words, fold(self.result.term or "")]
+        self.names = [self.words, _folded(self.result.term or "")]
 
     @property
     def is_sure(self) -> bool:
@@ -77,7 +80,7 @@ class Diagnosis:
     @property
     def wording(self) -> str:
         """What conditions search: the words, and the term unless that is only a guess."""
-        return f"{self.words};{fold(self.result.term or '')}" if self.is_sure else self.words
+        return f"{self.words};{_folded(self.result.term or '')}" if self.is_sure else self.words
 
 
 @dataclass(frozen=True)
@@ -126,9 +129,19 @@ class Finder(Generic[_Rule]):
         self._coded = [(each, rule) for each, rule in pairs if each.codes]
         self._worded = [(each, rule) for each, rule in pairs if not each.codes and by_words]
         self._for_code = ByCode((pair, pair[0].codes) for pair in self._coded).covering
+        self._found: dict[tuple[str | None, ...], dict[_Rule, Support]] = {}
 
     def find(self, diagnosis: Diagnosis) -> dict[_Rule, Support]:
-        """Each such rule, with its support."""
+        """Each such rule, with its support. Callers share it: change nothing."""
+        result, given = diagnosis.result, diagnosis.given.status
+        key = (diagnosis.words, result.code, result.term, result.status, result.sure_code, given)
+        if (found := self._found.get(key)) is None:
+            if len(self._found) >= REMEMBERED:
+                self._found.clear()
+            found = self._found[key] = self._find(diagnosis)
+        return found
+
+    def _find(self, diagnosis: Diagnosis) -> dict[_Rule, Support]:
         code = diagnosis.result.code
         found: dict[_Rule, Support] = {}
         for condition, rule in self._for_code(code) if code else ():

@@ -4,10 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache, reduce
-from operator import or_
 
+from rrnorm_core.coding.visit.marks import Facts, Marks, PatientMarks
 from rrnorm_core.coding.visit.patient import YEAR, Patient, cell_text
-from rrnorm_core.coding.visit.rules import Facts
 from rrnorm_core.coding.visit.stage import Row, VisitStage
 from rrnorm_core.results import Result
 
@@ -41,6 +40,8 @@ class Visits:
         self._stage = stage
         self._members: dict[Visit, list[_Member]] = defaultdict(list)
         self._marks = lru_cache(maxsize=100_000)(stage.marks)
+        self._patient_marks = lru_cache(maxsize=100_000)(stage.rules.bits.patient)
+        self._relevant = lru_cache(maxsize=100_000)(self._facts_about)
         self._settled = lru_cache(maxsize=100_000)(self._settle)
 
     def add(self, visit: Visit, patient: Patient, row: Row) -> None:
@@ -70,13 +71,30 @@ class Visits:
 
     def settle(self, rows: Iterable[Row], facts: Facts) -> dict[Row, list[Result]]:
         """The results of those of a visit's rows that a rule may touch. Their order is nothing."""
-        marks = {row: self._marks(row) for row in rows}
-        gives = reduce(or_, (own.gives for own in marks.values()), self._stage.given_by(facts))
-        active = gives & reduce(or_, (own.takes for own in marks.values()), 0)
-        touched = frozenset(row for row, own in marks.items() if (own.gives | own.takes) & active)
-        facts = frozenset(fact for fact in facts if self._stage.rules.bit_of(fact) & active)
-        # A row by itself was settled with its text.
-        return self._settled(touched, facts) if facts or len(touched) > 1 else {}
+        patient, settled = self._patient_marks(facts), {}
+        for part in self._parts(rows, patient):
+            gives, takes = reduce(Marks.joined, map(self._marks, part))
+            # A row by itself was settled with its text.
+            if len(part) > 1 or takes & patient.shows:
+                relevant = self._relevant(facts, takes & (gives | patient.shows))
+                settled.update(self._settled(frozenset(part), relevant))
+        return settled
+
+    def _parts(self, rows: Iterable[Row], patient: PatientMarks) -> list[list[Row]]:
+        """The rows, divided so that none bears on a row of another part."""
+        parts: list[tuple[Marks, list[Row]]] = []
+        for row in dict.fromkeys(rows):
+            gives, takes = self._marks(row)
+            own = Marks(gives & ~patient.barred | takes & patient.sure, takes)
+            met = [part for part in parts if own.meets(part[0])]
+            parts = [part for part in parts if not own.meets(part[0])]
+            members = [row, *(other for _, others in met for other in others)]
+            parts.append((reduce(Marks.joined, (marks for marks, _ in met), own), members))
+        return [members for _, members in parts]
+
+    def _facts_about(self, facts: Facts, rules: int) -> Facts:
+        bits = self._stage.rules.bits
+        return bits.facts(mask & rules for mask in bits.masks(facts))
 
     def _settle(self, touched: frozenset[Row], facts: Facts) -> dict[Row, list[Result]]:
         rows = sorted(touched, key=lambda row: (row.text, [_state(r) for r in row.results]))

@@ -3,22 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from rrnorm_core.coding.visit.conditions import Condition, Finder
+from rrnorm_core.coding.visit.marks import Bits, Facts
 from rrnorm_core.coding.visit.patient import Age, Patient, Sex, age_range
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.icd import category, subcategory
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.termbase.codes import CodeRanges
 from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind
 
-Facts = frozenset[str]
-"""All that the rules use of a patient, such as `not 男` or `is newborn`. Rows' facts add up."""
-
 _OUTCOME = re.compile(r"(=|(?:[A-Z]\d\d|\*)(?:\.[\d*])?)?([+!?])?")
-_BITS = 63
 
 
 class Outcome(NamedTuple):
@@ -80,6 +76,7 @@ class Group(NamedTuple):
     ages: Age | None
 
     @classmethod
+    @cache
     def parse(cls, cell: str) -> "Group":
         """Read a table's cell."""
         parts = cell.split()
@@ -162,10 +159,10 @@ class Rules:
         return {name: "|".join(r[1] for r in rows if r[0] == name) for name, _, _ in rows}
 
     @cached_property
-    def prefixes(self) -> list[tuple[str, str, CodeRanges]]:
-        """A circumstance, a word that it lets a row leave out, and the codes that this may give."""
+    def prefixes(self) -> list[tuple[str, list[str], Condition]]:
+        """A circumstance, the words that it lets a row leave out, and what must come of it."""
         rows = self._of_kind("prefix")
-        return [(n, w, CodeRanges.parse(codes)) for n, words, codes in rows for w in words.split()]
+        return [(n, words.split(), c) for n, words, cell in rows for c in Condition.parse(cell)]
 
     @cached_property
     def joint(self) -> Pattern:
@@ -177,13 +174,12 @@ class Rules:
         """Words such as G2P1, which cast no doubt on their neighbours."""
         return any_pattern(cells_by_kind(self._knowledge, "visit_words").get("quiet", ()))
 
-    def bit(self, name: str) -> int:
-        """The bit of a combination rule, a circumstance or a group of patients. Some share one."""
-        return self._bits.get(name, 0)
-
-    def bit_of(self, fact: str) -> int:
-        """The bit of the circumstance or group that a fact is about."""
-        return self.bit(fact.partition(" ")[2])
+    @cached_property
+    def bits(self) -> Bits:
+        """The bits that rows and patients are marked with."""
+        of_patients = (row[0] for row in (*self._groups, *self._about_patients))
+        named = ((row[0] for row in self._rows(t, 1, 6)) for t in ("circumstances", "combinations"))
+        return Bits(*(list(dict.fromkeys(names)) for names in (of_patients, *named)))
 
     def check(self) -> None:
         """Refuse a faulty table now, rather than when a text first meets it."""
@@ -191,7 +187,7 @@ class Rules:
             finder.check()
         for pattern in self.implied.values():
             any_pattern([pattern])
-        _ = self.any_cue, self.quiet, self.joint, self.prefixes, self.facts(Patient())
+        _ = self.any_cue, self.quiet, self.joint, self.prefixes, self.bits, self.facts(Patient())
 
     def _facts(self, patient: Patient) -> Facts:
         facts = {f"not {cell}" for cell, group in self._groups if group.excludes(patient)}
@@ -233,12 +229,6 @@ class Rules:
     def _combinations(self) -> list[tuple[list[str], Combination]]:
         rows = self._rows("combinations", 5, 6)
         return [(row, _combination(n, row)) for n, row in enumerate(rows)]
-
-    @cached_property
-    def _bits(self) -> dict[str, int]:
-        tables = ("circumstances", "patients", "combinations")
-        names = dict.fromkeys(row[0] for table in tables for row in self._rows(table, 1, 6))
-        return {name: 1 << n % _BITS for n, name in enumerate(names)}
 
     def _of_kind(self, kind: str) -> list[tuple[str, str, str]]:
         rows = self._rows("circumstances", 3, 4)

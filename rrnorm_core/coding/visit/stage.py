@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rrnorm_core.coding.coder import Coder
@@ -13,9 +12,10 @@ from rrnorm_core.coding.visit import circumstances
 from rrnorm_core.coding.visit.circumstances import Recoder, Sign
 from rrnorm_core.coding.visit.combinations import Combiner
 from rrnorm_core.coding.visit.completion import Completer, SureReader, is_incomplete
-from rrnorm_core.coding.visit.conditions import Diagnosis
+from rrnorm_core.coding.visit.conditions import REMEMBERED, Diagnosis
 from rrnorm_core.coding.visit.editor import AGE_CONFLICT, SEX_CONFLICT, Editor
-from rrnorm_core.coding.visit.rules import Facts, Group, Rules
+from rrnorm_core.coding.visit.marks import Facts, Marks
+from rrnorm_core.coding.visit.rules import Group, Rules
 from rrnorm_core.coding.visit.terms import Terms
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import Method, Result, Suspected
@@ -35,13 +35,6 @@ class Row(NamedTuple):
         return hash(self.text)
 
 
-class Marks(NamedTuple):
-    """Two sets of rules, as bits. A rule can act only where one row gives it and one takes it."""
-
-    gives: int
-    takes: int
-
-
 class VisitStage:
     """The rules that read more than one diagnosis, or the patient.
 
@@ -56,6 +49,8 @@ class VisitStage:
         self._completer = Completer(self.rules, read)
         self._coder = coder
         self._editor = Editor(coder)
+        self._signs_in_words = lru_cache(maxsize=REMEMBERED)(self._read_signs)
+        self._words = lru_cache(maxsize=REMEMBERED)(self._read_words)
 
     def settle_text(self, text: str, results: list[Result]) -> list[Result]:
         """The results of a text as a visit of one row."""
@@ -70,23 +65,23 @@ class VisitStage:
 
     def marks(self, row: Row) -> Marks:
         """The rules that a row can set off, and those that can change it."""
-        rules, gives, takes = self.rules, set(), set()
-        for each in self._diagnoses(0, row):
-            takes.update(self._groups(each))
-            for recoding in rules.recodings.find(each):
-                takes.update(name for group in recoding.circumstances for name in group)
-            if each.is_present:
-                takes.update(rule.name for rule in rules.hosts.find(each))
-                gives.update(rule.name for rule in rules.partners.find(each))
-                gives.update(name for name, _ in rules.signs.find(each))
+        rules, diagnoses = self.rules, self._diagnoses(0, row)
+        present = [each for each in diagnoses if each.is_present]
+        recodings = [rule for each in diagnoses for rule in rules.recodings.find(each)]
+        takes = [name for rule in recodings for group in rule.circumstances for name in group]
+        takes += [group for each in diagnoses for group in self._groups(each)]
         if is_incomplete(*row):
-            takes.update(name for name, _, _ in rules.prefixes)
-        gives.update(sign.circumstance for sign in circumstances.signs_in_words(rules, 0, *row))
-        return Marks(*(reduce(or_, map(rules.bit, names), 0) for names in (gives, takes)))
-
-    def given_by(self, facts: Facts) -> int:
-        """The rules that a patient can set off."""
-        return reduce(or_, (self.rules.bit_of(f) for f in facts if not f.startswith("never")), 0)
+            takes += self._completer.circumstances(row.text)
+        signs = [sign for each in present for sign in circumstances.signs_of_code(rules, each)]
+        signs += self._signs_in_words(row)
+        gives = [sign.circumstance for sign in signs if sign.support]
+        # A dispute matters only beside a sign, so it goes with those that take the circumstance.
+        takes += [sign.circumstance for sign in signs if not sign.support]
+        partners, hosts = (
+            [rule.name for each in present for rule in finder.find(each)]
+            for finder in (rules.partners, rules.hosts)
+        )
+        return Marks(rules.bits.of(gives, partners), rules.bits.of(takes, hosts))
 
     def settle(self, rows: Sequence[Row], facts: Facts = _NO_FACTS) -> list[list[Result]]:
         """Each row's results, given the others and the facts about the patient."""
@@ -134,12 +129,15 @@ class VisitStage:
         rules, faulty = self.rules, {each.row for each in conflicts}
         coded = [s for d in sound if d.is_present for s in circumstances.signs_of_code(rules, d)]
         worded = [
-            sign
+            sign._replace(row=n)
             for n, row in enumerate(rows)
             if n not in faulty
-            for sign in circumstances.signs_in_words(rules, n, *row)
+            for sign in self._signs_in_words(row)
         ]
         return coded + worded
+
+    def _read_signs(self, row: Row) -> list[Sign]:
+        return list(circumstances.signs_in_words(self.rules, *row))
 
     def _conflicts(self, diagnosis: Diagnosis, facts: Facts) -> bool:
         """Doubt a code that cannot be this patient's, and say whether it is one."""
@@ -171,19 +169,18 @@ class VisitStage:
 
     def _diagnoses(self, number: int, row: Row) -> list[Diagnosis]:
         found = [
-            Diagnosis(number, result, self._words(row.text, result))
-            for result in row.results
-            if result.role == "diagnosis"
+            Diagnosis(number, r, self._words(row.text, r.start, r.end, r.status == "accepted"))
+            for r in row.results
+            if r.role == "diagnosis"
         ]
         return [each for each in found if each.is_open]
 
-    def _words(self, text: str, result: Result) -> str:
+    def _read_words(self, text: str, start: int, end: int, is_sure: bool) -> str:
         """A guess may rest on part of a diagnosis, so it gets the words as far as the breaks."""
-        if result.status == "accepted":
-            return fold(text[result.start : result.end])
-        before = self._break.split(text[: result.start])[-1]
-        after = self._break.split(text[result.end :])[0]
-        return fold(before + text[result.start : result.end] + after)
+        if is_sure:
+            return fold(text[start:end])
+        before, after = self._break.split(text[:start])[-1], self._break.split(text[end:])[0]
+        return fold(before + text[start:end] + after)
 
     @cached_property
     def _break(self) -> re.Pattern[str]:

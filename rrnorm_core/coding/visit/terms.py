@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from rrnorm_core.coding.visit.conditions import REMEMBERED
 from rrnorm_core.termbase.hierarchy import Choice, Hierarchy
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.patterns import Pattern
 
 _SYNONYM = re.compile(r"\[[^\]]*\]")
-_LOOSE_END = re.compile("(?<=..)[症的]$|(?<=.病)变$")
+_LOOSE_END = re.compile("(?<=..)[症的]$|(?<=.病)[变性]$")
 
 
 class Term(NamedTuple):
@@ -31,6 +32,7 @@ class Terms:
         self._termbase = termbase
         self._hierarchy = hierarchy
         self._joint = joint.pattern
+        self._find = lru_cache(maxsize=REMEMBERED)(self._best)
         self._pieces = lru_cache(maxsize=None)(self._divided)
 
     def find(
@@ -44,8 +46,10 @@ class Terms:
         >>> terms.find("K80.1", [["胆囊结石"], ["慢性胆囊炎"]], [], "").name
         '胆囊结石伴慢性胆囊炎'
         """
-        sources = [";".join(names) for names in diagnoses]
-        known = ";".join([*sources, *says])
+        sources = tuple(";".join(names) for names in diagnoses)
+        return self._find(target, sources, ";".join([*sources, *says]), implied)
+
+    def _best(self, target: str, sources: Sequence[str], known: str, implied: str) -> Term | None:
         best, general = None, None
         for code, term, pieces in self._pieces(target, implied):
             if general is None and re.fullmatch(r"(?:\.x)?(?:00)?", code[len(target) :]):
