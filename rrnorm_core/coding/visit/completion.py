@@ -1,7 +1,7 @@
 """Rows that leave out what the visit makes plain: a newborn's 湿肺 is 新生儿湿肺."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -35,13 +35,12 @@ class Completer:
         self._rules = rules
         self._read = lru_cache(maxsize=REMEMBERED)(read)
 
-    def circumstances(self, text: str) -> list[str]:
-        """Those that may give a row a name. Only prefixes that ask for its words are tried now."""
-        return [
-            name
-            for name, prefixes, condition in self._rules.prefixes
-            if not condition.needs or self._named(text, prefixes, condition)
-        ]
+    def options(self, text: str) -> Iterator[tuple[str, Result | None]]:
+        """The circumstances that may give a row a name, with the result if it is cheap to know."""
+        for name, prefixes, condition in self._rules.prefixes:
+            result = self._named(text, prefixes, condition) if condition.needs else None
+            if result or not condition.needs:
+                yield name, result
 
     def complete(self, text: str, holds: dict[str, Sign]) -> Result | None:
         """The row's one result, if a circumstance that surely holds gives it a name."""

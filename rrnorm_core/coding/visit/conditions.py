@@ -153,6 +153,10 @@ class Finder(Generic[_Rule]):
                 found[rule] = max(Support.STATED, found.get(rule, Support.STATED))
         return found
 
+    def by_code(self, code: str) -> list[_Rule]:
+        """The rules that a diagnosis with this code may meet, whatever its words."""
+        return [rule for _, rule in self._for_code(code)]
+
     def check(self) -> None:
         """Refuse a faulty regular expression."""
         for condition, _ in (*self._coded, *self._worded):

@@ -67,11 +67,15 @@ class VisitStage:
         """The rules that a row can set off, and those that can change it."""
         rules, diagnoses = self.rules, self._diagnoses(0, row)
         present = [each for each in diagnoses if each.is_present]
-        recodings = [rule for each in diagnoses for rule in rules.recodings.find(each)]
-        takes = [name for rule in recodings for group in rule.circumstances for name in group]
-        takes += [group for each in diagnoses for group in self._groups(each)]
-        if is_incomplete(*row):
-            takes += self._completer.circumstances(row.text)
+        takes = [group for each in diagnoses for group in self._groups(each)]
+        later = []  # The codes that it may come to have, which may combine in their turn.
+        for each in diagnoses:
+            for rule in rules.recodings.find(each):
+                takes += [name for group in rule.circumstances for name in group]
+                later.append(rule.outcome.target(each.result.code))
+        for name, result in self._completer.options(row.text) if is_incomplete(*row) else ():
+            takes += [name, *(self._groups(Diagnosis(0, result, row.text)) if result else ())]
+            later.append(result.code if result else None)
         signs = [sign for each in present for sign in circumstances.signs_of_code(rules, each)]
         signs += self._signs_in_words(row)
         gives = [sign.circumstance for sign in signs if sign.support]
@@ -79,6 +83,7 @@ class VisitStage:
         takes += [sign.circumstance for sign in signs if not sign.support]
         partners, hosts = (
             [rule.name for each in present for rule in finder.find(each)]
+            + [rule.name for code in filter(None, later) for rule in finder.by_code(code)]
             for finder in (rules.partners, rules.hosts)
         )
         return Marks(rules.bits.of(gives, partners), rules.bits.of(takes, hosts))

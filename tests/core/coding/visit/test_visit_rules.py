@@ -5,6 +5,7 @@ import pytest
 import rrnorm_core
 from rrnorm_core import BuildConfig, Normalizer, Result, RrnormError
 from rrnorm_core.coding.visit.grouping import VISIT_LIMIT
+from rrnorm_core.coding.visit.patient import Patient
 from rrnorm_core.coding.visit.rules import Rules
 from rrnorm_core.coding.visit.stage import Row, VisitStage
 from rrnorm_core.explain import explain
@@ -30,6 +31,7 @@ TERMS = """
     R17.x00 黄疸  S01.001 头皮裂伤  S06.000 脑震荡  S06.601 创伤性蛛网膜下腔出血
     S27.100 创伤性血胸  W19.x00 跌倒
     O24.400 妊娠期糖尿病  P22.101 新生儿湿肺  S36.501 创伤性结肠破裂
+    A49.300 支原体感染  J20.000 肺炎支原体急性支气管炎
 """.split()  # noqa: SIM905
 NAMES = TERMS[1::2]
 
@@ -101,6 +103,7 @@ def test_a_combination_is_counted_once(coder, given, expected):
     出生3天，黄疸 => P59.900
     败血症 @ 男 2月 => A41.900
     支气管炎 @ - 14岁 => J20.900
+    支气管炎 | 支原体感染 @ - 9岁 => J20.000 -A49.300
     支气管炎 @ - 15岁 => J40.x00
     脑震荡 | 蛛网膜下腔出血 => S06.000 S06.601
     跌倒 | 血胸 => W19.x00 S27.100
@@ -217,6 +220,17 @@ def test_in_any_visit_order_is_nothing_and_no_doubt_is_lifted(coder):
             assert all(r.rule for r in own if r not in alone[text])
         if any(r.reason == "combined" for own in results for r in own):
             assert any(r.status in ("accepted", "review") for own in results for r in own)
+
+
+def test_dividing_a_visit_into_parts_changes_no_code_or_status(coder):
+    chance, stage = random.Random(5), coder.visit_stage
+    texts = [*NAMES, "湿肺", "结肠破裂", "自发性血胸"]
+    rows = [Row(text, tuple(own)) for text, own in zip(texts, coder.normalize(texts), strict=True)]
+    for _ in range(500):
+        some = sorted(chance.sample(rows, 6), key=lambda row: row.text)
+        about = [chance.choice(c) for c in ("男女", ["2天", "9", "30", "70"], ["产科", ""])]
+        whole = stage.settle(some, stage.rules.facts(Patient.read(*about)))
+        assert shown(visit(coder, [row.text for row in some], *about)) == shown(whole)
 
 
 def test_a_morphology_table_gives_tumours_their_second_code(coder, folder):
