@@ -66,24 +66,27 @@ class VisitStage:
     def marks(self, row: Row) -> Marks:
         """The rules that a row can set off, and those that can change it."""
         rules, diagnoses = self.rules, self._diagnoses(0, row)
+        options = list(self._completer.options(row.text)) if is_incomplete(*row) else []
+        diagnoses += [Diagnosis(0, result, row.text) for _, result in options if result]
         present = [each for each in diagnoses if each.is_present]
-        takes = [group for each in diagnoses for group in self._groups(each)]
-        later = []  # The codes that it may come to have, which may combine in their turn.
-        for each in diagnoses:
-            for rule in rules.recodings.find(each):
-                takes += [name for group in rule.circumstances for name in group]
-                later.append(rule.outcome.target(each.result.code))
-        for name, result in self._completer.options(row.text) if is_incomplete(*row) else ():
-            takes += [name, *(self._groups(Diagnosis(0, result, row.text)) if result else ())]
-            later.append(result.code if result else None)
         signs = [sign for each in present for sign in circumstances.signs_of_code(rules, each)]
         signs += self._signs_in_words(row)
         gives = [sign.circumstance for sign in signs if sign.support]
         # A dispute matters only beside a sign, so it goes with those that take the circumstance.
-        takes += [sign.circumstance for sign in signs if not sign.support]
+        takes = [sign.circumstance for sign in signs if not sign.support]
+        takes += [name for name, _ in options]
+        later: list[str] = []  # Codes that the row may come to have, and then combine under.
+        for each in diagnoses:
+            groups, recodings = self._groups(each), list(rules.recodings.find(each))
+            targets = [code for r in recodings if (code := r.outcome.target(each.result.code))]
+            if groups:  # What is recoded to escape a conflict can be recoded again.
+                recodings += [rule for code in targets for rule in rules.recodings.by_code(code)]
+            takes += groups
+            takes += [name for r in recodings for names in r.circumstances for name in names]
+            later += targets
         partners, hosts = (
             [rule.name for each in present for rule in finder.find(each)]
-            + [rule.name for code in filter(None, later) for rule in finder.by_code(code)]
+            + [rule.name for code in later for rule in finder.by_code(code)]
             for finder in (rules.partners, rules.hosts)
         )
         return Marks(rules.bits.of(gives, partners), rules.bits.of(takes, hosts))
