@@ -111,9 +111,9 @@ class VisitStage:
                 if _is_decided(each):  # Its coder has read the rest of its text.
                     own = circumstances.holding([s for s in signs if s.row != each.row], facts)
                 added[each] = self._recoder.apply(each, own, by_row[each.row])
-            if recoded := [each for each in added if each.result.code != each.given.code]:
+            if any(each.result.code != each.given.code for each in added):
                 self._combine(sound)
-                self._count_once(recoded, sound)
+        self._count_once([each for each in sound if each.result.code != each.given.code], sound)
         return [_results(row, own, added) for row, own in zip(rows, by_row, strict=True)]
 
     def _completed(self, row: Row, holds: dict[str, Sign]) -> Row:
