@@ -64,8 +64,9 @@ class VisitColumns:
 
 
 def _code_column(header: Sequence[str], text: int) -> int | None:
-    """其他诊断编码1 or 其他诊断1编码, for 其他诊断1."""
+    """其他诊断编码1 or 其他诊断1编码, for 其他诊断1; else a plain 疾病编码 that follows it."""
     keys = [header_key(cell) for cell in header]
     stem = _NAME_OR_CODE.sub("", keys[text]) if keys else None
-    coded = (at for at, key in enumerate(keys) if re.search("[编代]码", key))
-    return next((at for at in coded if _NAME_OR_CODE.sub("", keys[at]) == stem), None)
+    stems = {at: _NAME_OR_CODE.sub("", k) for at, k in enumerate(keys) if re.search("[编代]码", k)}
+    follows = re.fullmatch(r"(?:诊断)?\d*", stems.get(text + 1, "-"))
+    return next((at for at in stems if stems[at] == stem), text + 1 if follows else None)

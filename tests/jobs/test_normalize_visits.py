@@ -54,6 +54,11 @@ def test_every_diagnosis_column_of_a_front_page_is_coded(normalize):
     assert [(r["row"], r["text"], r["chapter"]) for r in rows][1] == ("1", "子宫肌瘤", "C00-D48")
 
 
+def test_a_plain_code_column_belongs_to_the_diagnosis_before_it(normalize):
+    [line], _ = normalize("主要诊断,疾病编码,其他诊断1,疾病编码1\n高血压,I10,肺炎,J45\n")
+    assert [r["doctor_code_disagrees"] for r in line["results"]] == [False, True]
+
+
 def test_columns_that_are_left_out_are_named(normalize):
     lines, said = normalize(PAGES, "--text-column", "主要诊断")
     assert [r["code"] for r in lines[0]["results"]] == ["K80.2"]

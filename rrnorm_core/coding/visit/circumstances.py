@@ -19,7 +19,7 @@ class Sign(NamedTuple):
     support: Support | None
     """None if it disputes the circumstance."""
     why: str
-    """The words, or `age` or `department`."""
+    """The words, or the patient's columns that tell of it."""
     row: int | None = None
 
 
@@ -28,7 +28,7 @@ def signs_of_patient(facts: Facts) -> Iterator[Sign]:
     for fact in sorted(facts):
         kind, name = fact.split(" ", 1)
         if kind == "is":
-            yield Sign(name, Support.SURE, "age")
+            yield Sign(name, Support.SURE, "sex and age")
         elif kind in ("age", "department"):
             yield Sign(name, Support.HINTED, kind)
 
