@@ -49,7 +49,7 @@ def test_advice_on_memory_gets_through_spark():
 def test_a_task_uses_the_gpu_that_spark_gave_it(monkeypatch, addresses, configured, device):
     resources = {"gpu": SimpleNamespace(addresses=addresses)} if addresses else {}
     task = SimpleNamespace(resources=lambda: resources, cpus=lambda: 2)
-    monkeypatch.setattr(bundles.TaskContext, "get", lambda: task)
+    monkeypatch.setattr("pyspark.TaskContext.get", lambda: task)
     monkeypatch.setattr(bundles, "_load", lambda *arguments: arguments[1:])
     assert WorkerBundle("bundle", "id", configured).load() == (device, 2)
 
@@ -57,8 +57,8 @@ def test_a_task_uses_the_gpu_that_spark_gave_it(monkeypatch, addresses, configur
 def test_a_task_with_no_context_and_no_archive_reads_the_bundle_where_it_lies(
     monkeypatch, demo_bundle, normalizer
 ):
-    monkeypatch.setattr(bundles.TaskContext, "get", lambda: 1 / 0)
-    monkeypatch.setattr(bundles.SparkFiles, "getRootDirectory", lambda: 1 / 0)
+    monkeypatch.setattr("pyspark.TaskContext.get", lambda: 1 / 0)
+    monkeypatch.setattr("pyspark.SparkFiles.getRootDirectory", lambda: 1 / 0)
     bundle = WorkerBundle(str(demo_bundle), normalizer.bundle_id, archive="hidden.zip")
     assert bundle.load().edition == "demo"
     with pytest.raises(RuntimeError, match=r"cannot see the bundle /nowhere.*volume"):

@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyspark import SparkFiles, TaskContext
+import pyspark
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_udfs.values import worker_refusal
@@ -39,7 +39,7 @@ class WorkerBundle:
         device, threads = self.device or "cpu", 1
         # On Databricks' shared clusters a task may have no context, or only part of one.
         with suppress(Exception):
-            if task := TaskContext.get():
+            if task := pyspark.TaskContext.get():
                 threads = task.cpus()
                 # CUDA itself counts these addresses within CUDA_VISIBLE_DEVICES.
                 device = f"cuda:{task.resources()['gpu'].addresses[0]}"
@@ -53,7 +53,7 @@ class WorkerBundle:
         places = []
         if self.archive:
             with suppress(Exception):
-                places.append(Path(SparkFiles.getRootDirectory(), self.archive))
+                places.append(Path(pyspark.SparkFiles.getRootDirectory(), self.archive))
             places.append(Path(self.archive).absolute())
         for place in [*places, Path(self.path)]:
             with suppress(OSError):

@@ -67,10 +67,12 @@ def purge_texts(output: Output, layout: Layout, staged: DataFrame, codings: Data
 @contextmanager
 def _keeping_nothing(output: Output, table: str) -> Iterator[None]:
     """Where the session will not drop Delta's check, the table's own retention satisfies it."""
-    name = "delta.deletedFileRetentionDuration"
-    usual = output.properties[table].get(name, "interval 1 week")
+    name, nothing = "delta.deletedFileRetentionDuration", "interval 0 hours"
+    usual = output.properties[table].get(name, nothing)
+    if usual == nothing:  # It was never set, or a purge was killed here.
+        usual = "interval 1 week"
     change = f"ALTER TABLE {output.name(table)} SET TBLPROPERTIES ('{name}' = "
-    output.spark.sql(f"{change}'interval 0 hours')")
+    output.spark.sql(f"{change}'{nothing}')")
     try:
         yield
     finally:
