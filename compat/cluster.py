@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -51,11 +53,18 @@ def start_spark(stack: ExitStack) -> None:
         stack.enter_context(server(name, port, *command, SPARK_DAEMON_JAVA_OPTS=options))
 
 
+def s3_jars() -> Path:
+    """Delta, and the S3 client of this Spark's Hadoop."""
+    [hadoop] = SPARK_HOME.glob("jars/hadoop-client-api-*.jar")
+    return jars("s3", f"org.apache.hadoop:hadoop-aws:{hadoop.stem.rpartition('-')[2]}")
+
+
 def configuration() -> dict:
     """The job. The S3 client is on every node, and the job brings Delta and the bundle."""
-    [hadoop] = SPARK_HOME.glob("jars/hadoop-client-api-*.jar")
-    folder = jars("s3", f"org.apache.hadoop:hadoop-aws:{hadoop.stem.rpartition('-')[2]}")
-    client = os.pathsep.join(str(jar) for jar in folder.iterdir() if "delta" not in jar.name)
+    of_client = ("*hadoop-aws*", "software.amazon*")
+    shutil.copytree(s3_jars(), "delta", ignore=shutil.ignore_patterns(*of_client))
+    os.environ["RRNORM_JARS"] = "delta"
+    client = os.pathsep.join(str(jar) for name in of_client for jar in s3_jars().glob(name))
     s3a = {
         "endpoint": ENDPOINT,
         "endpoint.region": REGION,
@@ -111,7 +120,9 @@ def main() -> None:
         assert list(Path(worker).glob("app-*/*/stderr")), f"{worker} ran no executor"
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1] == "jars":
+    s3_jars()
+elif __name__ == "__main__":
     nights.build_bundle()
     subprocess.run(["weed", "version"], check=True)
     with ExitStack() as servers:

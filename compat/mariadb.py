@@ -1,8 +1,9 @@
-"""Two nights of a million rows from MariaDB under a 1 GB heap; then other drivers, briefly."""
+"""On a MariaDB server: `million` rows for two nights under a 1 GB heap, or other `drivers`."""
 
 import getpass
 import os
 import subprocess
+import sys
 from datetime import date
 from pathlib import Path
 
@@ -42,16 +43,17 @@ def sql(statements: str) -> None:
 
 def two_nights() -> None:
     """All rows come in one partition, and a thousandth have the date 0000-00-00."""
+    nights.build_bundle()
     texts = ", ".join(f"'{text}'" for text in TEXTS)
     sql(f"""
-        CREATE DATABASE his CHARACTER SET utf8mb4; USE his;
-        CREATE USER his@'127.0.0.1' IDENTIFIED BY 'dummy'; GRANT SELECT ON * TO his@'127.0.0.1';
+        USE his;
         CREATE TABLE diagnoses (diagnosis_id decimal(18) PRIMARY KEY, diagnosis_text varchar(200),
             seen date, sex tinyint(1)) ENGINE = Aria;
         INSERT INTO diagnoses SELECT seq, ELT(seq % {len(TEXTS)} + 1, {texts}),
             IF(seq % 1000, '2024-01-01' + INTERVAL seq % 365 DAY, '0000-00-00'), seq % 2 + 1
         FROM seq_1_to_{ROWS}""")
     small = {"spark.driver.memory": "1g", "spark.driver.host": "127.0.0.1"}
+    small["spark.driver.extraJavaOptions"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # less CPU
     config = {"bundle": "demo", "source": SOURCE, "output": {"path": "out"}, "spark": small}
     subprocess.run(job("run", config), check=True)
     nights.assert_published(DeltaTable("out/diagnoses"), nights.first_night(ROWS))
@@ -73,6 +75,7 @@ def other_drivers() -> None:
     thrift = free_port()
     settings = CHEAP_SPARK | {
         "spark.sql.catalogImplementation": "hive",
+        "spark.sql.catalog.spark_catalog": "builtin",  # Hive's sessions do not see Delta's jars.
         "spark.hadoop.hive.server2.thrift.bind.host": "127.0.0.1",
         "spark.hadoop.hive.server2.thrift.port": str(thrift),
     }
@@ -106,11 +109,12 @@ def other_drivers() -> None:
 
 if __name__ == "__main__":
     os.environ.update(HIS_PASSWORD="dummy", RRNORM_JARS=str(jars("jdbc", *DRIVERS)))
-    nights.build_bundle()
     own = ["--no-defaults", f"--datadir={HERE}/data", f"--user={getpass.getuser()}"]
     subprocess.run(["mariadb-install-db", *own], check=True, stdout=subprocess.DEVNULL)
     listening = ["--bind-address=127.0.0.1", f"--port={PORT}", "--socket=socket"]
     subprocess.run(["mariadbd", "--version"], check=True)
     with server("mariadb", PORT, "mariadbd", *own, *listening, "--skip-name-resolve"):
-        two_nights()
-        other_drivers()
+        sql("""
+            CREATE DATABASE his CHARACTER SET utf8mb4; CREATE USER his@'127.0.0.1' IDENTIFIED BY
+            'dummy'; GRANT SELECT ON his.* TO his@'127.0.0.1'""")
+        {"million": two_nights, "drivers": other_drivers}[sys.argv[1]]()

@@ -1,6 +1,6 @@
 """Run rrnorm in the settings that hospitals and Databricks have, which CI has no time for.
 
-    python compat/run.py WORK_FOLDER [runtime] [mariadb] [cluster] [floors]
+    python compat/run.py WORK_FOLDER [runtime] [mariadb] [drivers] [cluster] [floors]
 
 It needs an environment with rrnorm[dev], Java 17, and on PATH `uv`, `ip`, `mariadbd` and
 SeaweedFS's `weed`. The folder keeps the other environments, the jars and each part's log. Every
@@ -22,7 +22,7 @@ RUNTIME = """
 """
 """Databricks Runtime 16.4 ML's own versions, and open-source Spark and Delta in place of its."""
 ONLY_LOOPBACK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-"""Spark 3.5's Connect server listens on every interface, so it gets a network of its own."""
+"""A network of its own, for servers that listen on every interface and for cloud SDKs."""
 
 
 def call(*command: object, cwd: Path = ROOT, **variables: str) -> None:
@@ -45,7 +45,7 @@ def scenario(python: Path | str, name: str, work: Path, *arguments: str, source:
     folder.mkdir()
     paths = ["tests", "tests/jobs", *([".", "udfs", "jobs", "prompts"] if source else [])]
     call(
-        *(ONLY_LOOPBACK if "connect" in arguments else []),
+        *(ONLY_LOOPBACK if {"connect", "nights"} & {*arguments} else []),
         python,
         ROOT / "compat" / f"{name}.py",
         *arguments,
@@ -57,13 +57,17 @@ def scenario(python: Path | str, name: str, work: Path, *arguments: str, source:
 
 def runtime(work: Path) -> None:
     """The notebooks and a `full` job, on rrnorm as the notebooks install it."""
-    # pandas 1.5.3 has no wheel for Python 3.12. Unoptimised, it compiles in a few minutes.
-    (work / "build.txt").write_text("setuptools<80\nnumpy<2\n")
-    building = ["--build-constraints", work / "build.txt"]
-    python = environment(work / "runtime", "3.12", *RUNTIME.split(), *building, CFLAGS="-O0 -g0")
+    # The runtime has Python 3.12, for which pandas 1.5.3 has no wheel.
+    python = environment(work / "runtime", "3.11", *RUNTIME.split())
     call("uv", "pip", "uninstall", "--python", python, "rrnorm")
     for step in ("install", "classic", "connect"):
         scenario(python, "databricks", work, step, source=False)
+
+
+def cluster(work: Path) -> None:
+    """Fetch the jars while there is a network, and then run the nights."""
+    for step in ("jars", "nights"):
+        scenario(sys.executable, "cluster", work, step, source=True)
 
 
 def floors(work: Path) -> None:
@@ -81,8 +85,9 @@ def floors(work: Path) -> None:
 
 PARTS = {
     "runtime": runtime,
-    "mariadb": lambda work: scenario(sys.executable, "mariadb", work, source=True),
-    "cluster": lambda work: scenario(sys.executable, "cluster", work, source=True),
+    "mariadb": lambda work: scenario(sys.executable, "mariadb", work, "million", source=True),
+    "drivers": lambda work: scenario(sys.executable, "mariadb", work, "drivers", source=True),
+    "cluster": cluster,
     "floors": floors,
 }
 

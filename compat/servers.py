@@ -48,7 +48,8 @@ def jars(name: str, *packages: str) -> Path:
     folder = Path.cwd().parent / f"{name}-jars"
     if not folder.exists():
         named = [f"--package={package}" for package in packages]
-        subprocess.run([*RRNORM, "jars", "--out", folder, *named], check=True)
+        subprocess.run([*RRNORM, "jars", "--out", "fetched", *named], check=True)
+        Path("fetched").rename(folder)
     return folder
 
 
