@@ -74,12 +74,12 @@ def floors(work: Path) -> None:
     """The tests that need no Spark, on the lowest version of each declared dependency."""
     lowest = ["--resolution", "lowest-direct", "-r", "pyproject.toml", "--extra", "all"]
     python = environment(work / "floors", "3.11", *lowest, "--exact")
-    environment(work / "floors", "3.11", "pytest", "hypothesis")
+    environment(work / "floors", "3.11", "pytest", "hypothesis", "deltalake")
     environment(work / "floors", "3.11", "--no-deps", "--editable", ROOT)
     call("uv", "pip", "check", "--python", python)
     call("uv", "pip", "freeze", "--python", python)
     plain = [f"tests/jobs/{name}.py" for name in ("test_cli", "test_normalize_files")]
-    tests = ["tests/core", "tests/udfs", *plain, "--confcutdir", "tests"]
+    tests = ["tests/core", "tests/udfs", *plain]
     call(python, "-m", "pytest", "-q", *tests, PYTHONPATH="")
 
 
