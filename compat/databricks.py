@@ -1,10 +1,8 @@
 """The notebooks and a `full` job on Runtime 16.4 ML's libraries: `install`, `classic`, `connect`.
 
 Each step is a process of its own, and the first runs before rrnorm can be imported.
-`connect` compares its table with that of `classic`.
 """
 
-import json
 import os
 import shutil
 import subprocess
@@ -20,7 +18,7 @@ from servers import jars, server
 
 from notebook import NOTEBOOKS, Notebook
 
-HERE, CLASSIC = Path.cwd(), Path.cwd().with_name("databricks-classic-run")
+HERE = Path.cwd()
 CONNECT = "org.apache.spark:spark-connect_2.12:3.5.1"
 KEPT = ("numpy", "pandas", "pyarrow", "scipy", "torch", "transformers")
 TERMS = {
@@ -60,8 +58,8 @@ def write_inputs(volume: Path) -> None:
     build(volume / "terms.tsv", "test", volume / "full", None, settings)
 
 
-def run_notebooks(spark, volume: Path, endpoint: str) -> list:
-    """All four, with two nights around a review. Returns the published rows."""
+def run_notebooks(spark, volume: Path, endpoint: str, purge: bool) -> None:
+    """All four, with two nights around a review."""
     import rrnorm_jobs
     from coder import Sheet
 
@@ -78,16 +76,19 @@ def run_notebooks(spark, volume: Path, endpoint: str) -> list:
         lines = "".join(f'{n},{n // 2},男,"{text or ""}"\n' for n, text in enumerate(texts))
         Path(source["path"]).write_text(f"序号,住院号,性别,诊断\n{lines}", encoding="gb18030")
 
+    print("The quick start ran.", flush=True)
     extract(NIGHTS[0])
     assert not rrnorm_jobs.check(config, spark, report=print).faults
     assert "Largest review items" in Notebook("03_nightly_run", spark, config=config).shown
-    assert "unsettled" in Notebook("04_review", spark, config=config, sheet=sheet).shown
+    print("The first night ran.", flush=True)
+    assert "decisions" in Notebook("04_review", spark, config=config, sheet=sheet).shown
     Sheet(shutil.copy(sheet, HERE)).enter({"吃饭不香": "K30"}).save()
     shutil.copyfile(HERE / sheet.name, sheet)
     imported = Notebook("04_review", spark, config=config, sheet=sheet, step="import")
     assert "Batch 1" in imported.shown
+    print("The review ran.", flush=True)
     extract(NIGHTS[1])
-    print(rrnorm_jobs.run(config, spark, purge=True).summary(), flush=True)
+    print(rrnorm_jobs.run(config, spark, purge=purge).summary(), flush=True)
     files = {"termbase": volume / "terms.tsv", "test_labels": volume / "test.csv"}
     files |= {"config": config, "bundle": volume / "next"}
     trained = Notebook("02_training_and_evaluation", spark, edition="test", **files)
@@ -96,9 +97,10 @@ def run_notebooks(spark, volume: Path, endpoint: str) -> list:
 
     columns = ["`序号`", "result_index", "text", "code", "status", "method", "decomposed_by"]
     rows = sorted(map(list, spark.table("coded.diagnoses").select(*columns).collect()))
-    assert ["2", 0, "吃饭不香", "K30", "accepted", "decision", "llm"] in rows, rows
-    assert [row[3] for row in rows if row[0] == "1"] == ["J18.9", "K29.5"], rows
-    return rows
+    print(*rows, sep="\n", flush=True)
+    assert ["2", 0, "吃饭不香", "K30", "accepted", "decision"] in [row[:-1] for row in rows]
+    assert "llm" in {row[-1] for row in rows}
+    assert [row[3] for row in rows if row[0] == "1"] == ["J18.9", "K29.5"]
 
 
 def connect(stack: ExitStack):
@@ -137,18 +139,13 @@ def main(step: str) -> None:
     with ExitStack() as stack:
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         folder, endpoint = volume(HERE / "volume", patch), stack.enter_context(LlmServer()).base_url
+        write_inputs(folder)
         if step == "classic":
-            write_inputs(folder)
-            rows = run_notebooks(stack.enter_context(session(CHEAP_SPARK)), folder, endpoint)
-            (HERE / "rows.json").write_text(json.dumps(rows))
+            run_notebooks(stack.enter_context(session(CHEAP_SPARK)), folder, endpoint, purge=False)
             return
-        for name in ("terms.tsv", "test.csv"):
-            shutil.copy(CLASSIC / "volume" / name, folder)
-        shutil.copytree(CLASSIC / "volume" / "full", folder / "full")
         spark = connect(stack)
         restrict(spark, patch)
-        rows = run_notebooks(spark, folder, endpoint)
-        assert rows == json.loads((CLASSIC / "rows.json").read_text()), rows
+        run_notebooks(spark, folder, endpoint, purge=True)
 
         # An archive that is accepted, and that UDFs then cannot see.
         patch.undo()

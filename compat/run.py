@@ -1,6 +1,6 @@
 """Run rrnorm in the settings that hospitals and Databricks have, which CI has no time for.
 
-    python compat/run.py WORK_FOLDER [runtime] [mariadb] [drivers] [cluster] [floors]
+    python compat/run.py WORK_FOLDER [runtime] [connect] [mariadb] [drivers] [cluster] [floors]
 
 It needs an environment with rrnorm[dev], Java 17, and on PATH `uv`, `ip`, `mariadbd` and
 SeaweedFS's `weed`. The folder keeps the other environments, the jars and each part's log. Every
@@ -9,9 +9,9 @@ server listens on loopback. docs/deployment.md says what each part does.
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -40,28 +40,27 @@ def environment(folder: Path, python: str, *install: object, **variables: str) -
 
 def scenario(python: Path | str, name: str, work: Path, *arguments: str, source: bool) -> None:
     """Run one of the scripts beside this one in an empty folder, with the tests' helpers."""
-    folder = work / "-".join([name, *arguments, "run"])
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
+    folder = tempfile.mkdtemp(prefix="-".join([name, *arguments, ""]), dir=work)
     paths = ["tests", "tests/jobs", *([".", "udfs", "jobs", "prompts"] if source else [])]
     call(
         *(ONLY_LOOPBACK if {"connect", "nights"} & {*arguments} else []),
         python,
+        "-u",
         ROOT / "compat" / f"{name}.py",
         *arguments,
-        cwd=folder,
+        cwd=Path(folder),
         PYTHONPATH=os.pathsep.join(str(ROOT / path) for path in paths),
         PATH=f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}",
     )
 
 
-def runtime(work: Path) -> None:
+def runtime(work: Path, session: str) -> None:
     """The notebooks and a `full` job, on rrnorm as the notebooks install it."""
     # The runtime has Python 3.12, for which pandas 1.5.3 has no wheel.
-    python = environment(work / "runtime", "3.11", *RUNTIME.split())
+    python = environment(work / f"{session}-venv", "3.11", *RUNTIME.split())
     call("uv", "pip", "uninstall", "--python", python, "rrnorm")
-    for step in ("install", "classic", "connect"):
-        scenario(python, "databricks", work, step, source=False)
+    scenario(python, "databricks", work, "install", source=False)
+    scenario(python, "databricks", work, session, source=False)
 
 
 def cluster(work: Path) -> None:
@@ -84,7 +83,8 @@ def floors(work: Path) -> None:
 
 
 PARTS = {
-    "runtime": runtime,
+    "runtime": lambda work: runtime(work, "classic"),
+    "connect": lambda work: runtime(work, "connect"),
     "mariadb": lambda work: scenario(sys.executable, "mariadb", work, "million", source=True),
     "drivers": lambda work: scenario(sys.executable, "mariadb", work, "drivers", source=True),
     "cluster": cluster,
