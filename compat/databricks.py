@@ -108,8 +108,11 @@ def connect(stack: ExitStack):
     from pyspark.sql import SparkSession
     from warehouse import CHEAP_SPARK, free_port
 
+    from serverless import FEW_LISTING_TASKS
+
     port, hidden = free_port(), HERE / "driver"
-    settings = CHEAP_SPARK | {
+    settings = CHEAP_SPARK | FEW_LISTING_TASKS
+    settings |= {
         "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.connect.grpc.binding.address": "127.0.0.1",

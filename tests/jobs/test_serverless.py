@@ -5,7 +5,7 @@ import pytest
 import rrnorm_jobs
 from rrnorm_core import RrnormError
 from rrnorm_jobs.spark import session, shipping
-from serverless import restrict
+from serverless import FEW_LISTING_TASKS, restrict
 
 
 def test_a_run_and_a_purge_need_no_setting_and_no_archive(spark, warehouse, monkeypatch, tmp_path):
@@ -13,11 +13,12 @@ def test_a_run_and_a_purge_need_no_setting_and_no_archive(spark, warehouse, monk
     config = warehouse.with_source(
         format="csv", path=str(source), encoding="GB18030", text="诊断"
     ) | {"bundle": shutil.copytree(warehouse.config["bundle"], tmp_path / "unsent")}
-    restrict(spark, monkeypatch)
-    for text in ("梅毒", "高血压"):
-        rows = f'hospital_id,diagnosis_id,诊断\r\nH1,1,{text}\r\nH1,2,"肺炎\r\n"\r\n'
-        source.write_bytes(rows.encode("gb18030"))
-        run = rrnorm_jobs.run(config, spark, purge=text == "高血压")
+    with session.settings_applied(spark, FEW_LISTING_TASKS), monkeypatch.context() as patch:
+        restrict(spark, patch)
+        for text in ("梅毒", "高血压"):
+            rows = f'hospital_id,diagnosis_id,诊断\r\nH1,1,{text}\r\nH1,2,"肺炎\r\n"\r\n'
+            source.write_bytes(rows.encode("gb18030"))
+            run = rrnorm_jobs.run(config, spark, purge=text == "高血压")
     assert (run.rows_read, run.rows_rejected) == (2, 0)
     assert [row["term"] for row in warehouse.diagnoses()] == ["高血压", "肺炎"]
     stored = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*.parquet"))
