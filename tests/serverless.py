@@ -10,7 +10,6 @@ import sys
 
 from pyspark import SparkFiles, TaskContext
 
-
 FEW_LISTING_TASKS = {"spark.sql.sources.parallelPartitionDiscovery.parallelism": "4"}
 """For the server itself. A purge cannot set it, and VACUUM would start 10,000 tasks a table."""
 
