@@ -27,7 +27,7 @@ class Amendment:
 
     def amended(self, findings: Sequence[Finding], harmless: Sequence[str]) -> Proposal:
         """The findings take the place of the doubtful matches on the same segments."""
-        found = filter(None, map(self._match, findings))
+        found = (m for m in map(self._match, findings) if m and not self._is_taken(m))
         picked = [m for m in found if m.term not in self.case.settled or self._explains_more(m)]
         matches = [*self._kept(picked), *picked]
         if self.grade.standing == "accepts" and (dismissed := self._dismissed(harmless)):
@@ -39,16 +39,30 @@ class Amendment:
         readings = (r for r in self.proposal.readings if r.method != Method.DECISION)
         return [reading.segment for reading in readings if is_judged(reading.segment)]
 
+    def _is_open(self, segment: Segment) -> bool:
+        return self.case.text[segment.start : segment.end] in self.case.open
+
+    def _is_settled(self, segment: Segment) -> bool:
+        """Whether it has an accepted term, and nothing in it waits."""
+        terms = (match.term for match in self.proposal.matches if segment in match.segments)
+        return not self._is_open(segment) and any(term in self.case.settled for term in terms)
+
+    def _is_taken(self, match: Match) -> bool:
+        """Whether its words are settled or decided, so that the gate would not read them again."""
+        decided = (m for m in self.proposal.matches if m.method == Method.DECISION)
+        is_decided = any(m.start <= match.start and match.end <= m.end for m in decided)
+        return is_decided or all(map(self._is_settled, match.segments))
+
     def _explains_more(self, match: Match) -> bool:
         """Whether a settled term may take in open words too. It shows no result of its own."""
-        words = [self.case.text[segment.start : segment.end] for segment in match.segments]
-        is_open = not set(words).isdisjoint(self.case.open)
+        is_open = any(map(self._is_open, match.segments))
         return is_open and match.confident and not self.gate.accountant.contradiction(match)
 
     def _kept(self, picked: Sequence[Match]) -> Iterator[Match]:
         for match in self.proposal.matches:
             segment = match.segments[0]
-            if match.term not in self.case.chosen or not is_judged(segment):
+            is_decided = match.method == Method.DECISION
+            if is_decided or match.term not in self.case.chosen or not is_judged(segment):
                 yield match
             elif any(segment in other.segments for other in picked):
                 continue
@@ -119,9 +133,9 @@ class Amendment:
     def _places(self, words: str) -> tuple[frozenset[int], bool]:
         """Where some words stand, and whether they were quoted exactly."""
         judged = {at for own in self._segments for at in own.offsets}
-        found = list(self._occurrences(words))
-        if found:
-            return max(found, key=lambda places: len(places & judged)), True
+        waiting = {at for own in self._segments if self._is_open(own) for at in own.offsets}
+        if found := list(self._occurrences(words)):
+            return max(found, key=lambda own: (len(own & judged), len(own & waiting))), True
         near = fuzz.partial_ratio_alignment(words, self.case.text)
         places = range(near.dest_start, near.dest_end) if near and near.score else ()
         return frozenset(places), False

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rrnorm_core.coding.decided import Decided, DecidedCode
 from rrnorm_core.judge.exam import Grade
 from rrnorm_core.judge.verdicts import Pick, Verdict
 
@@ -103,6 +104,19 @@ def test_the_judge_sees_the_open_words_and_may_give_them_to_a_settled_term(norma
     assert not waiting("肺炎")
     assert waiting("急性阑尾炎")
     assert waiting("肺炎", grade=TRUSTED.model_copy(update={"accept": 0.99}))
+
+
+def test_settled_words_get_no_second_term(normalizer):
+    text = "1.高血压 2.鑫淼病"
+    assert judged(normalizer, text, ("高血压", "肺炎")) == judged(normalizer, text)
+
+
+@pytest.mark.parametrize("pick", [("齁病", "肺炎"), ("哮鑫喘", "肺炎")])
+def test_a_phrase_that_is_decided_inside_a_segment_stays_as_decided(normalizer, pick):
+    text = "重度齁病，瞎写的，哮鑫喘"
+    decided = Decided({"齁病": (DecidedCode("J45.9", "支气管哮喘", "present", 0, 2),)})
+    [results] = normalizer.normalize([text], decided=decided, judge=Says([pick]))
+    assert [(r.code, r.method) for r in results if r.start < 4] == [("J45.9", "decision")]
 
 
 def test_a_contradiction_stands(normalizer):
