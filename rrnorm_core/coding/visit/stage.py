@@ -151,9 +151,10 @@ class VisitStage:
         """Doubt a code that cannot be this patient's, and say whether it is one."""
         if not self._excluding(diagnosis, facts):
             return False
-        # The words may have a code that can be: a man's 盆腔脓肿 is K65.0.
-        holds = circumstances.holding([*circumstances.signs_of_patient(facts)], facts)
-        self._recoder.apply(diagnosis, holds, [diagnosis])
+        if not diagnosis.is_fixed:
+            # The words may have a code that can be: a man's 盆腔脓肿 is K65.0.
+            holds = circumstances.holding([*circumstances.signs_of_patient(facts)], facts)
+            self._recoder.apply(diagnosis, holds, [diagnosis])
         if cell := self._excluding(diagnosis, facts):
             reason = SEX_CONFLICT if Group.parse(cell).sex else AGE_CONFLICT
             self._editor.doubt(diagnosis, reason, f"only for: {cell}")

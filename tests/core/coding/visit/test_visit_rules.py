@@ -4,6 +4,8 @@ import pytest
 
 import rrnorm_core
 from rrnorm_core import BuildConfig, Normalizer, Result, RrnormError
+from rrnorm_core.coding.decided import Applier, DecidedCode
+from rrnorm_core.coding.status import DecidedBy
 from rrnorm_core.coding.visit.grouping import VISIT_LIMIT
 from rrnorm_core.coding.visit.patient import Patient
 from rrnorm_core.coding.visit.rules import Rules
@@ -155,6 +157,12 @@ def test_what_cannot_be_triggers_nothing_and_is_not_accepted(coder, given, expec
 """)
 def test_a_row_may_leave_out_what_the_visit_makes_sure(coder, given, expected):
     assert coded(coder, given) == expected
+
+
+def test_a_rows_decided_code_that_cannot_fit_returns_to_its_coder_unchanged(coder):
+    stage, code = coder.visit_stage, DecidedCode("N73.903", "盆腔脓肿", "present", 0, 4)
+    row = Row("盆腔脓肿", tuple(Applier(coder.coder).results("盆腔脓肿", (code,), DecidedBy.ROW)))
+    assert shown(stage.settle([row], stage.rules.facts(Patient.read("男")))) == "?N73.903"
 
 
 def test_a_result_says_what_changed_it(coder):
