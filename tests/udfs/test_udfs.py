@@ -9,6 +9,7 @@ from rrnorm_udfs import bundles
 from rrnorm_udfs.bundles import WorkerBundle
 from rrnorm_udfs.normalize import normalize_batch
 from rrnorm_udfs.recoding import recoded
+from rrnorm_udfs.triage import case_batch
 from rrnorm_udfs.values import WORKER_REFUSAL
 
 ITEMS = [(text, None, None, None) for text in ("高血压", "梅毒伴不适", "2型糖尿病")]
@@ -32,6 +33,12 @@ def test_a_fault_that_no_text_could_pass_stops_the_task(demo_bundle, monkeypatch
     with pytest.raises(Exception, match="rrnorm worker: ValueError") as failure:
         normalize_batch(normalizer, ITEMS, "exclude")
     assert "梅毒" not in str(failure.value)
+
+
+def test_a_fault_in_making_the_judges_cases_quotes_no_text():
+    with pytest.raises(RuntimeError, match="rrnorm worker: ValueError") as failure:
+        case_batch(SimpleNamespace(cases=lambda texts, *_: int(texts[1])), ITEMS)
+    assert "梅毒" not in str(failure.value) and failure.value.__suppress_context__
 
 
 def test_advice_on_memory_gets_through_spark():

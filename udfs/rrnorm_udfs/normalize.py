@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rrnorm_core.judge.stage import Judge
     from rrnorm_core.normalizer import Normalizer
 
-_Item = tuple[str | None, str | None, list[Component] | None, str | None]
+TextItem = tuple[str | None, str | None, list[Component] | None, str | None]
 
 
 def normalize_udf(
@@ -40,7 +40,7 @@ def normalize_udf(
     return pandas_udf(normalize, "string").asNondeterministic()  # type: ignore[call-overload]
 
 
-def items_of(batch: tuple[pd.Series, ...]) -> list[_Item]:
+def items_of(batch: tuple[pd.Series, ...]) -> list[TextItem]:
     """Each row's text, context, components and decisions."""
     return [
         (text_of(text), text_of(context), components_of(components), decided)
@@ -48,12 +48,12 @@ def items_of(batch: tuple[pd.Series, ...]) -> list[_Item]:
     ]
 
 
-def columns_of(items: list[_Item]) -> list[list[Any]]:
+def columns_of(items: list[TextItem]) -> list[list[Any]]:
     """The items' texts, contexts and components."""
     return [[item[n] for item in items] for n in range(3)]
 
 
-def decided_of(items: list[_Item]) -> Decided:
+def decided_of(items: list[TextItem]) -> Decided:
     """The decisions that any of the items came with."""
     own = (item[3].split("\n") for item in items if isinstance(item[3], str))
     return Decided.of({line for lines in own for line in lines})
@@ -69,7 +69,10 @@ def _stored_judge(grade: "Grade", cases: pd.Series, verdicts: pd.Series) -> "Jud
 
 
 def normalize_batch(
-    normalizer: "Normalizer", items: list[_Item], suspected: Suspected, judge: "Judge | None" = None
+    normalizer: "Normalizer",
+    items: list[TextItem],
+    suspected: Suspected,
+    judge: "Judge | None" = None,
 ) -> list[list[Result]]:
     """Results for each item. A text that trips the pipeline gets an `error`, not the whole run."""
     texts, contexts, components = columns_of(items)

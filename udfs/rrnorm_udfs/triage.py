@@ -11,11 +11,12 @@ from pyspark.sql.functions import pandas_udf
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_udfs.bundles import WorkerBundle
-from rrnorm_udfs.normalize import columns_of, decided_of, items_of
-from rrnorm_udfs.values import text_of, worker_refusal
+from rrnorm_udfs.normalize import TextItem, columns_of, decided_of, items_of
+from rrnorm_udfs.values import cause_of, text_of, worker_error, worker_refusal
 
 if TYPE_CHECKING:
     from rrnorm_core.judge.cases import Case
+    from rrnorm_core.normalizer import Normalizer
 
 CASE_SCHEMA = "question_key string, `case` string"
 
@@ -40,21 +41,24 @@ def case_udf(bundle: WorkerBundle) -> Callable[..., Column]:
     """A UDF from the columns of `normalize_udf` to JSON of `CASE_SCHEMA`; null with no case."""
 
     def cases(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.Series]:
-        from rrnorm_core.judge.questions import question_key
-
         for batch in batches:
-            normalizer, items = bundle.load(), items_of(batch)
-            texts, contexts, components = columns_of(items)
-            try:
-                found = normalizer.cases(texts, contexts, components, decided_of(items))
-            except RrnormError as error:  # such as a GPU with too little memory
-                raise worker_refusal(error) from None
-            values = [
-                case and _case_json(case, question_key(case, normalizer.coder)) for case in found
-            ]
-            yield pd.Series(values, dtype=object)
+            yield pd.Series(case_batch(bundle.load(), items_of(batch)), dtype=object)
 
     return pandas_udf(cases, "string").asNondeterministic()  # type: ignore[call-overload]
+
+
+def case_batch(normalizer: "Normalizer", items: list[TextItem]) -> list[str | None]:
+    """Each item's case as JSON. A failure is told by its kind, as Spark logs what is raised."""
+    from rrnorm_core.judge.questions import question_key
+
+    texts, contexts, components = columns_of(items)
+    try:
+        found = normalizer.cases(texts, contexts, components, decided_of(items))
+    except RrnormError as error:  # such as a GPU with too little memory
+        raise worker_refusal(error) from None
+    except Exception as error:
+        raise worker_error(cause_of(error)) from None
+    return [_case_json(c, question_key(c, normalizer.coder)) if c else None for c in found]
 
 
 def _case_json(case: "Case", key: str) -> str:
