@@ -41,7 +41,9 @@ def gather_verdicts(config: ConfigLike, out: str | Path, spark: SparkSession | N
 
 
 def _undecided(output: Output, texts: DataFrame) -> DataFrame:
-    """Those that no coder has decided."""
+    """Those that no coder has decided, as a whole or by one of their phrases."""
+    published = output.read("diagnoses").where(F.col("method") == Method.DECISION.value)
+    texts = texts.join(published.select("text"), "text", "left_anti")
     decided = [{"text": row.text} for row in read_ledger(output).labels()]
     if not decided:
         return texts
