@@ -35,6 +35,7 @@ class Graph:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It would keep a plan for each shape.
         options.log_severity_level = 3
+        options.add_session_config_entry("optimization.enable_gelu_approximation", "1")
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._names, self._fixed = [each.name for each in self._session.get_inputs()], fixed
 

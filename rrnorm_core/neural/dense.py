@@ -42,12 +42,11 @@ class DenseIndex:
         """For each text's states, the `depth` terms nearest to each window, best first."""
         pooled = [pool(part, shapes) for part in states]
         scores, terms = self.search(np.concatenate(pooled), depth)
-        cuts = np.cumsum([len(part) for part in pooled])[:-1]
-        found = []
-        for score, term in zip(np.split(scores, cuts), np.split(terms, cuts), strict=True):
-            ordered = term.ravel()[np.argsort(-score.ravel(), kind="stable")]
-            found.append(ordered[np.sort(np.unique(ordered, return_index=True)[1])])
-        return found
+        owner = np.repeat(np.arange(len(pooled)), [len(part) * terms.shape[1] for part in pooled])
+        order = np.lexsort((-scores.ravel(), owner))
+        owner, terms = owner[order], terms.ravel()[order]
+        first = np.sort(np.unique(owner * len(self) + terms, return_index=True)[1])
+        return np.split(terms[first], np.searchsorted(owner[first], np.arange(1, len(pooled))))
 
     def save(self, path: Path) -> None:
         """Write in FAISS's format."""

@@ -21,8 +21,11 @@ from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.sparse import ranks
 
-_LISTED, _DOUBTFUL = -3.0, (-2.0, 2.2)
-"""The selector reads candidates above the first logit, if one is between the other two."""
+_LISTED, _DOUBTFUL = -2.0, (-1.5, 1.0)
+"""The selector reads candidates above the first logit, if one is between the other two.
+
+Further from the threshold of choice, it would seldom change what is chosen.
+"""
 _MOST_THREADS, _FEWEST_MENTIONS = 8, 16
 """More threads, or fewer mentions for each, would spend their time waiting for Python."""
 
