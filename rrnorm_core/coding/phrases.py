@@ -40,12 +40,16 @@ class Phrases:
         return f"tcm:{words}" if first.kind == "tcm" else words
 
     def held_by(self, text: str) -> list[str]:
-        """Every phrase in a text."""
+        """Every phrase in a text, and each segment as it is searched for phrases inside it.
+
+        The `pci` of `cad(pci)` is a word of its own only while the brackets stand.
+        """
         readings = self._reader.read(text)
         found = (
             phrase for at in range(len(readings)) for _, phrase in self._at(text, readings, at)
         )
-        return list(dict.fromkeys(found))
+        bracketed = (r.segment.text for r in readings if {"(", ")"} & set(r.segment.text))
+        return list(dict.fromkeys([*found, *bracketed]))
 
     def whole(self, text: str) -> str | None:
         """The phrase that a text is, if it is one affirmed phrase and nothing else."""

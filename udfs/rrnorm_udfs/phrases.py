@@ -6,7 +6,7 @@ import pandas as pd
 from pyspark.sql import Column
 from pyspark.sql.functions import pandas_udf
 
-from rrnorm_core.coding.phrases import Phrases
+from rrnorm_core.coding.phrases import Phrases, without_brackets
 from rrnorm_core.results import TEXT_LIMIT
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.words import WordFinder
@@ -51,7 +51,8 @@ def mentions_udf(phrases: Collection[str]) -> Callable[..., Column]:
     def mentions(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
         finder = WordFinder(phrases, in_numbers=True)
         for batch in batches:
-            found = (finder.occurrences(fold(text_of(text) or "")) for text in batch)
+            folded = (fold(text_of(text) or "") for text in batch)
+            found = (finder.occurrences(f"{text};{without_brackets(text)}") for text in folded)
             yield pd.Series(["\n".join({word for _, _, word in own}) for own in found])
 
     return pandas_udf(mentions, "string").asNondeterministic()  # type: ignore[call-overload]

@@ -4,6 +4,7 @@ from rrnorm_core.coding.decided import Applier, Decided, DecidedCode
 from rrnorm_core.coding.status import DecidedBy
 from rrnorm_core.coding.visit.patient import Patient
 from rrnorm_core.coding.visit.stage import Row
+from rrnorm_core.text.words import WordFinder
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +109,11 @@ def test_a_phrase_holds_inside_a_segment_whose_other_words_are_explained(coded):
     assert coded("冠心病PCX术后HBX")[-1] == ("J45.9", "accepted")
     for text in ("齁病瞎写", "齁病疫苗", "AHBX"):
         assert all(status != "accepted" for _, status in coded(text)), text
+
+
+def test_the_job_finds_a_phrase_that_only_brackets_set_apart(normalizer):
+    lines = "\n".join(normalizer.phrases.held_by("COPD（HBX）"))
+    assert WordFinder(["hbx"]).occurrences(lines)
 
 
 def test_a_decided_fragment_still_holds_the_diagnosis_that_it_may_qualify(coded):
