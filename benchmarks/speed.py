@@ -121,15 +121,15 @@ def cli(args: argparse.Namespace, profile: str) -> None:
 
 def spark(args: argparse.Namespace, part: str) -> None:
     """One of the job's benchmarks."""
-    import spark_speed
+    import spark_features
 
-    spark_speed.measure(args, part)
+    spark_features.measure(args, part)
 
 
 PARTS: dict[str, tuple] = {
     "peers": (peers,),
     **{f"{f.__name__}-{p}": (f, p) for p in ("fast", "full") for f in (python, cli)},
-    **{f"spark-{part}": (spark, part) for part in ("fast", "full", "backfill", "llm")},
+    **{f"spark-{part}": (spark, part) for part in ("fast", "full", "llm")},
 }
 
 
@@ -140,7 +140,6 @@ def main() -> None:
     parser.add_argument("--fast", type=Path, required=True)
     parser.add_argument("--full", type=Path)
     parser.add_argument("--reference", type=Path)
-    parser.add_argument("--rows", type=int, default=5_000_000, help="of the backfill")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.set_defaults(sizes={"fast": 10_000, "full": 2_000})
     args = parser.parse_args()
