@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from rrnorm_core.errors import require_extra
-from rrnorm_jobs.cli.run import run_job
+from rrnorm_jobs.cli.run import run_job, show_progress
 
 _NEXT = """
 These rows are in the Delta table {table}.
@@ -37,6 +37,7 @@ def demo(out: Path) -> None:
     from rrnorm_jobs.spark.session import session
     from rrnorm_jobs.tables.output import Output
 
+    show_progress()
     click.echo("Starting Spark", err=True)
     with session({}) as spark:
         click.echo("Building the demo bundle", err=True)

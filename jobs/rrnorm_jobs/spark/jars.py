@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 from rrnorm_core.errors import RrnormError
+from rrnorm_jobs.errors import debugging
 
 log = logging.getLogger(__name__)
 
@@ -32,18 +35,39 @@ def delta_package() -> str:
 def fetch(jvm: Any, packages: list[str], folder: Path) -> None:
     """Copy Maven packages and their dependencies into a folder, with Spark's own resolver."""
     for package in packages:
+        log.info("Fetching %s from Maven Central", package)
         try:
-            paths = jvm.org.apache.spark.util.DependencyUtils.resolveMavenDependencies(
-                jvm.java.net.URI(f"ivy://{package}")
-            ).mkString("\n")
+            with _ivy_silenced(jvm):
+                paths = jvm.org.apache.spark.util.DependencyUtils.resolveMavenDependencies(
+                    jvm.java.net.URI(f"ivy://{package}")
+                ).mkString("\n")
         except Py4JJavaError:
             raise RrnormError(
                 f"Cannot fetch {package} from Maven Central. With no internet, run `rrnorm jars "
-                "--out DIR` on a machine that has it, copy DIR here and set RRNORM_JARS=DIR."
+                "--out DIR` on a machine that has it, copy DIR here and set RRNORM_JARS=DIR. "
+                "RRNORM_DEBUG=1 shows the resolver's log."
             ) from None
         folder.mkdir(parents=True, exist_ok=True)
         for path in paths.splitlines():
             shutil.copy(path, folder)
+
+
+@contextmanager
+def _ivy_silenced(jvm: Any) -> Iterator[None]:
+    """Spark's resolver prints pages, to Java's own streams and to spark-submit's."""
+    if debugging():
+        yield
+        return
+    system, submit = jvm.java.lang.System, jvm.org.apache.spark.deploy.SparkSubmit
+    setters = [system.setOut, system.setErr, getattr(submit, "printStream_$eq")]
+    before = [system.out, system.err, submit.printStream()]
+    for set_stream in setters:
+        set_stream(jvm.java.io.PrintStream(jvm.java.io.ByteArrayOutputStream()))
+    try:
+        yield
+    finally:
+        for set_stream, stream in zip(setters, before, strict=True):
+            set_stream(stream)
 
 
 def named_jars() -> list[Path]:
@@ -61,7 +85,7 @@ def cached_jars(jvm: Any) -> list[Path]:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rrnorm"
     folder = cache / re.sub(r"[^\w.-]", "_", package)
     if not folder.exists():
-        log.info("Fetching %s into %s (first run only)", package, folder)
+        log.info("First run: Delta Lake's jars will be kept in %s", folder)
         cache.mkdir(parents=True, exist_ok=True)
         # Jobs that start together would spoil each other's downloads in Spark's own cache.
         with FileLock(cache / "lock"), tempfile.TemporaryDirectory(dir=cache) as scratch:

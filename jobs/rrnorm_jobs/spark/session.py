@@ -2,7 +2,7 @@
 
 import logging
 import os
-import shutil
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import pyspark
-from pyspark import SparkConf
-from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.utils import require_minimum_pandas_version, require_minimum_pyarrow_version
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.errors import debugging
 from rrnorm_jobs.spark.jars import cached_jars, named_jars
+from rrnorm_jobs.spark.jvm import connect_jvm
 
 _EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
 _DEFAULTS = {
@@ -30,17 +29,21 @@ _DEFAULTS = {
     # Spark logs failed tasks with the rows that caused them. The job reports failures itself.
     "spark.log.level": "WARN" if debugging() else "OFF",
     "spark.executor.syncLogLevel.enabled": "true",
+    # A run compiles some hundreds of classes, and Spark would keep only the last hundred.
+    "spark.sql.codegen.cache.maxEntries": "2000",
+    # This notes Python's line for each column expression, in five calls to Java.
+    "spark.python.sql.dataFrameDebugging.enabled": str(debugging()).lower(),
 }
 # Spark's and Delta's defaults suit a cluster: on one machine they run hundreds of empty tasks.
 _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",
     "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
     "spark.databricks.delta.snapshotPartitions": "1",
+    "spark.sql.ui.explainMode": "simple",
+    # With this, tasks ask the driver for each class that a compiler looks for.
+    "spark.sql.artifact.isolation.enabled": "false",
 }
-_LAUNCH = {"spark.driver.memory": "4g", "spark.ui.showConsoleProgress": "false"}
 _QUERY_LOGGERS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
-_gateways: list[Any] = []
-"""A JVM that we launched lives only as long as its gateway object."""
 
 
 @contextmanager
@@ -63,24 +66,9 @@ def session(settings: Mapping[str, str]) -> Iterator[SparkSession]:
         spark.stop()
 
 
-def connect_jvm(settings: Mapping[str, str]) -> Any:
-    """The gateway to spark-submit's JVM, or to a new one."""
-    if not _gateways:
-        home = os.environ.get("JAVA_HOME")
-        if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
-            raise RrnormError(
-                f"Spark needs Java 17 or later, and none is {'in JAVA_HOME' if home else 'on PATH'}"
-                ". Install it (Debian and Ubuntu: apt install openjdk-17-jre-headless)."
-            )
-        conf = SparkConf(loadDefaults=False).setAll(list({**_LAUNCH, **settings}.items()))
-        try:
-            _gateways.append(launch_gateway(conf))
-        except RuntimeError:
-            raise RrnormError(
-                "Java stopped before Spark started; its message is above. "
-                "Spark needs Java 17 or later: check `java -version` and JAVA_HOME."
-            ) from None
-    return _gateways[0]
+def is_local(master: str) -> bool:
+    """Whether a master's tasks run in the driver's own JVM."""
+    return re.fullmatch(r"local(\[.*\])?", master) is not None
 
 
 def check_java(release: str) -> None:
@@ -110,13 +98,14 @@ def _start(settings: Mapping[str, str]) -> SparkSession:
     gateway = connect_jvm(settings)
     submitted = gateway.jvm.java.lang.System.getProperty
     check_java(submitted("java.specification.version"))
-    is_local = submitted("spark.master", "local").startswith("local")
-    wanted = {**_DEFAULTS, **(_LOCAL_DEFAULTS if is_local else {}), **settings}
+    master = submitted("spark.master", "local")
+    wanted = {**_DEFAULTS, **(_LOCAL_DEFAULTS if master.startswith("local") else {}), **settings}
     # Flags given to spark-submit win over the file, and the file over our defaults.
     chosen = {name: submitted(name, value) for name, value in wanted.items()}
+    jars = _load_jars(gateway.jvm, jars)
     for name, added in [
         ("spark.sql.extensions", [_EXTENSION]),
-        ("spark.jars", [jar.as_uri() for jar in _load_jars(gateway.jvm, jars)]),
+        ("spark.jars", [] if is_local(master) else [jar.as_uri() for jar in jars]),
     ]:
         given = submitted(name, settings.get(name, "")).split(",")
         chosen[name] = ",".join(filter(None, dict.fromkeys([*given, *added])))
