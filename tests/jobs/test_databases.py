@@ -50,6 +50,14 @@ def test_a_scope_means_the_same_rows_on_both_sides(spark, warehouse, database, t
     rrnorm_jobs.run(config, spark, scope=scope)
     assert published(warehouse) == [("H1", 1, "高血压"), ("H2", 1, "肺炎")]
     assert len(warehouse.rows("rejects")) == 1
+    if table == "padded":
+        database("UPDATE padded SET diagnosis_text = '吃饭不香'")
+        rrnorm_jobs.run(config, spark, scope=scope)
+        assert "吃饭不香" in rrnorm_jobs.latest_report(config, spark).html
+        sheet = warehouse.folder / "review.xlsx"
+        assert rrnorm_jobs.export_sheet(config, sheet, spark, scope=scope).waiting_rows == 1
+        database("UPDATE padded SET diagnosis_text = '高血压'")
+        rrnorm_jobs.run(config, spark, scope=scope)
     # The database would leave H1 out of these, and the output must not take it for deleted.
     rrnorm_jobs.run(config, spark, scope=scope.replace("=", "<>"))
     assert published(warehouse) == [("H1", 1, "高血压"), ("H2", 1, "高血压")]

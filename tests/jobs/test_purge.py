@@ -1,12 +1,18 @@
+from pathlib import Path
+from uuid import uuid4
+
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from warehouse import TEXTS, rows_of
 
 import rrnorm_jobs
 from coder import Sheet
+from rrnorm_jobs.config import OutputConfig
 from rrnorm_jobs.errors import BusyError
 from rrnorm_jobs.review import deciding
 from rrnorm_jobs.spark.session import settings_applied
+from rrnorm_jobs.tables.output import Output
 
 
 def stored_texts(folder):
@@ -15,8 +21,16 @@ def stored_texts(folder):
     return {text for t in tables if "text" in t.column_names for text in t["text"].to_pylist()}
 
 
-def test_a_purge_reaches_rows_behind_deletion_vectors(spark, warehouse):
+def leave_uncommitted(folder):
+    """What a first write leaves if it is killed before its commit."""
+    (folder / "_delta_log").mkdir(parents=True)
+    pq.write_table(pa.table({"text": ["龋齿梅毒"]}), folder / f"part-0-{uuid4()}-c000.parquet")
+
+
+def test_a_purge_reaches_rows_behind_deletion_vectors_and_in_unfinished_tables(spark, warehouse):
     out = warehouse.folder / "out"
+    leave_uncommitted(out / "answers")
+    leave_uncommitted(out / "decisions")
     default = "spark.databricks.delta.properties.defaults.enableDeletionVectors"
     with settings_applied(spark, {default: "true"}):
         warehouse.write(rows_of([*TEXTS, "龋齿梅毒"]))
@@ -25,6 +39,23 @@ def test_a_purge_reaches_rows_behind_deletion_vectors(spark, warehouse):
         rrnorm_jobs.run(warehouse.config, spark, purge=True)
     assert "deletionVector" in (out / "diagnoses/_delta_log" / f"{1:020}.json").read_text()
     assert stored_texts(out) == set(TEXTS)
+    output = Output(spark, OutputConfig(path=str(out)))
+    output.inspect("answers")
+    output.append("answers", spark.range(2))
+    assert len(warehouse.rows("answers")) == 2
+
+
+def test_remains_are_cleared_from_a_catalog_and_the_table_can_still_be_made(spark):
+    spark.sql("CREATE SCHEMA remains")
+    folder = Path(spark.catalog.getDatabase("remains").locationUri.removeprefix("file:"))
+    leave_uncommitted(folder / "answers")
+    output = Output(spark, OutputConfig(schema="remains"))
+    output.inspect("answers", "verdicts")
+    output.clear_remains("answers")
+    output.clear_remains("verdicts")
+    assert stored_texts(folder) == set()
+    output.append("answers", spark.range(2))
+    assert output.read("answers").count() == 2
 
 
 def test_an_import_holds_the_lease_and_its_decisions_outlast_a_rejection(

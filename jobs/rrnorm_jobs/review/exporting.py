@@ -24,7 +24,7 @@ from rrnorm_jobs.review.backlog import Backlog
 from rrnorm_jobs.review.patients import row_items
 from rrnorm_jobs.review.store import DECISIONS, driver_normalizer, read_ledger
 from rrnorm_jobs.source.layout import read_diagnoses
-from rrnorm_jobs.source.reading import resolves
+from rrnorm_jobs.source.scope import within
 from rrnorm_jobs.stages.census import each_once
 from rrnorm_jobs.tables.output import Output
 
@@ -84,9 +84,7 @@ def export_sheet(
         ledger, coded_at = read_ledger(output), _last_coded(output)
         _protect(path, normalizer, ledger)
         published = read_diagnoses(output)
-        if scope and not resolves(published, scope):
-            raise RrnormError("The scope must be a SQL condition on the key or carried columns.")
-        backlog = Backlog(each_once(published.where(scope or "true")))
+        backlog = Backlog(each_once(within(published, scope)))
         most = max(_FEWEST_TEXTS, _TEXTS_PER_DECISION * limit)
         waiting = backlog.texts(most if limit and not by_row else 0)
         asked = backlog.every_row(limit) if by_row else backlog.for_visits(limit)

@@ -12,7 +12,8 @@ from rrnorm_core.review.items import UNSETTLED
 from rrnorm_jobs.access import discreet, opened
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.source.layout import TEXT_COLUMN, read_diagnoses
-from rrnorm_jobs.spark.frames import quoted, resolves
+from rrnorm_jobs.source.scope import within
+from rrnorm_jobs.spark.frames import quoted
 
 _SHOWN = ("text", "doctor_code", "code", "term", "status", "reason", "rule", "sure_code")
 
@@ -37,10 +38,8 @@ def export_worklist(
         raise RrnormError(f"Cannot write {path}: its name must end in {', '.join(TABLE_WRITERS)}.")
     with opened(config, spark) as output:
         published = read_diagnoses(output)
-        if scope and not resolves(published, scope):
-            raise RrnormError("The scope must be a SQL condition on the key or carried columns.")
         keys = [*config.source.keys, *([TEXT_COLUMN] if config.source.is_wide else [])]
-        flagged = _flagged(published.where(scope or "true"), [*map(quoted, keys)])
+        flagged = _flagged(within(published, scope), [*map(quoted, keys)])
         users = published.columns[: published.columns.index("text")]
         names = [*users, "checks", *(name for name in _SHOWN if name in published.columns)]
         order = [*map(quoted, [*config.source.visit, *keys]), "result_index"]

@@ -88,6 +88,32 @@ class Scope:
         )
 
 
+def within(published: DataFrame, condition: str | None) -> DataFrame:
+    """The rows of an output table in a scope, for commands that do not open the source.
+
+    A column is taken for a char(n) if all its values have one length and some end in a space.
+    """
+    if not condition:
+        return published
+    if not resolves(published, condition):
+        raise RrnormError("The scope must be a SQL condition on the key or carried columns.")
+    strings = (name for name, kind in published.dtypes if kind == "string")
+    named = [n for n in strings if n.lower() in condition.lower().replace("``", "`")]
+    widths = published.agg(*map(_padded_width, named)).collect()[0] if named else ()
+    declared = {
+        name: F.col(quoted(name)).alias(name, metadata={DECLARED_TYPE: f"char({width})"})
+        for name, width in zip(named, widths, strict=True)
+        if width
+    }
+    return _replaced(published, declared).where(condition).select(*map(_bare, published.columns))
+
+
+def _padded_width(name: str) -> Column:
+    column = F.col(quoted(name))
+    width = F.max(F.length(column))
+    return F.when((F.min(F.length(column)) == width) & F.bool_or(column.endswith(" ")), width)
+
+
 def _replaced(table: DataFrame, columns: dict[str, Column]) -> DataFrame:
     return table.select(*(columns.get(name, F.col(quoted(name))) for name in table.columns))
 

@@ -20,8 +20,16 @@ _STATISTICS = "delta.dataSkippingNumIndexedCols"
 """Statistics would copy texts into Delta's log, where VACUUM does not reach them."""
 _FILE_ROWS = 250_000
 """A MERGE rewrites each file that holds a changed row, so files stay small."""
+_STAGED_FILES = {
+    # Small row groups let every core read a source that arrived in one piece.
+    "parquet.block.size": str(4 << 20),
+    "parquet.size.statistics.enabled": "false",
+    "parquet.column.statistics.enabled#text": "false",
+}
 _ABSENT = re.compile("NOT_FOUND|DOES_NOT_EXIST|MISSING_DELTA_TABLE|UNSUPPORTED_DATASOURCE")
 _DATA_FILE = re.compile(r"/part-\d+-[0-9a-f-]{36}[.-]c\d+[.\w]*\.parquet$")
+_BY_NAME = ("spark_catalog", "hive_metastore")
+"""Catalogs that keep a table in a folder of its name. Unity Catalog clears its own storage."""
 _REDACTED = "(redacted)"
 
 
@@ -96,6 +104,12 @@ class Output:
         """Whether a table existed when it was inspected, or has been written since."""
         return table in self.properties
 
+    def size(self, table: str) -> int:
+        """The bytes of a table's present version."""
+        if not self.has(table):
+            return 0
+        return self.spark.sql(f"DESCRIBE DETAIL {self.name(table)}").collect()[0].sizeInBytes
+
     def read(self, table: str, schema: str = "") -> DataFrame:
         """A table's rows; given its schema, no rows if it does not exist yet."""
         if schema and not self.has(table):
@@ -148,12 +162,35 @@ class Output:
             if not self.config.schema_name or "NON_EMPTY_LOCATION" not in str(error):
                 raise
             # A run can be killed after Delta's commit and before the catalog's entry.
-            folder = (
-                f"{self.spark.catalog.getDatabase(self.config.schema_name).locationUri}/{table}"
-            )
-            if self._own_properties(f"delta.{quoted(unquote(folder))}") is None:
-                self._is_unfinished(unquote(folder))
+            self._has_remains(self._catalog_folder(table))
             writer.createOrReplace()
+
+    def _catalog_folder(self, table: str) -> str:
+        schema = self.spark.catalog.getDatabase(self.config.schema_name or "")
+        return unquote(f"{schema.locationUri}/{table}")
+
+    def _has_remains(self, folder: str) -> bool:
+        """Whether a folder that the catalog does not know exists. Refuses someone else's."""
+        is_committed = self._own_properties(f"delta.{quoted(folder)}") is not None
+        return is_committed or self._is_unfinished(folder)
+
+    def clear_remains(self, table: str) -> None:
+        """Remove what a killed first write left of a table that still does not exist."""
+        if self.has(table):
+            return
+        if schema := self.config.schema_name:
+            folder = self._catalog_folder(table)
+            has_folders = self.spark.catalog.getDatabase(schema).catalog in _BY_NAME
+            if has_folders and self._has_remains(folder):
+                self._clear(folder)
+        elif table in self._unfinished:
+            self._clear(f"{self.config.path}/{table}")
+
+    def _clear(self, folder: str) -> None:
+        """Spark has no command to delete files, but an empty partitioned write leaves none."""
+        nothing = self.spark.range(0, 0, 1, 1).selectExpr("id", "id AS part")
+        writer = nothing.write.option("partitionOverwriteMode", "static")
+        writer.parquet(folder, mode="overwrite", partitionBy="part")
 
     def merge(self, table: str, source: DataFrame, clauses: str) -> None:
         """MERGE a frame, known as `s`, into a table, known as `t`."""
@@ -171,8 +208,7 @@ class Output:
             return self.spark.table(table)
         # Plain Parquet costs no commit and leaves no history to vacuum.
         folder = f"{self.config.path}/{_STAGING}/{self._staging_id}/{name}"
-        # Small row groups let every core read a source that arrived in one piece.
-        rows.write.option("parquet.block.size", 4 << 20).parquet(folder, mode="overwrite")
+        rows.write.options(**_STAGED_FILES).parquet(folder, mode="overwrite")
         schema = StructType([StructField(field.name, field.dataType) for field in rows.schema])
         return self.spark.read.schema(schema).parquet(folder)
 
@@ -180,8 +216,7 @@ class Output:
         """Remove what this run staged. Only the lease's holder may remove what others did."""
         own = "" if of_all_runs else self._staging_id
         if self.config.path:
-            nothing = self.spark.range(0, 0, 1, 1)
-            nothing.write.parquet(f"{self.config.path}/{_STAGING}/{own}", mode="overwrite")
+            self._clear(f"{self.config.path}/{_STAGING}/{own}")
             return
         listing = f"SHOW TABLES IN {self.config.schema_name} LIKE '{_STAGING}_{own}*'"
         for row in self.spark.sql(listing).collect():

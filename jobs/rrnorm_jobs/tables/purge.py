@@ -52,6 +52,8 @@ def purge_texts(output: Output, layout: Layout, staged: DataFrame, codings: Data
     for table in filter(output.has, ("diagnoses", "rejects")):
         # A deletion vector only hides a row, in a file that VACUUM must keep.
         output.spark.sql(f"REORG TABLE {output.name(table)} APPLY (PURGE)").collect()
+    for table in TABLES:
+        output.clear_remains(table)
     settings = {
         # The check protects concurrent writers, and the lease keeps out both jobs and imports.
         "spark.databricks.delta.retentionDurationCheck.enabled": "false",
