@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Event
 
 import pytest
-from warehouse import CHEAP_SPARK, RRNORM, TEXTS, environment, rows_of, without_run_id
+from warehouse import CHEAP_SPARK, RRNORM, TEXTS, environment, row, rows_of, without_run_id
 
 import rrnorm_jobs
 from llm_server import LlmServer
@@ -56,41 +56,49 @@ def test_a_running_job_renews_its_lease(spark, warehouse):
 
 
 def test_killed_in_each_stage_it_ends_the_same_and_repeats_at_most_one_chunk(spark, warehouse):
-    def kill():
-        os.killpg(job.pid, signal.SIGKILL)
+    """A first run, and then a later one while it publishes. The judge's test kills its stage."""
 
     def kill_in_second_chunk(number, _):
         if number == 5:
-            kill()
+            os.killpg(jobs[-1].pid, signal.SIGKILL)
 
-    warehouse.write(rows_of(["肺炎", *TEXTS[1:5]]))
-    rrnorm_jobs.run(warehouse.config, spark)
-    before = warehouse.diagnoses()
-    warehouse.write(rows_of(TEXTS))
+    def kill_in(stage):
+        command = [*RRNORM, "run", "--config", warehouse.file(spark=CHEAP_SPARK)]
+        options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+        with subprocess.Popen(command, **options) as job:
+            jobs.append(job)
+            assert f"Stage: {stage}\n" in job.stderr
+            if stage != "decompose":
+                with pytest.raises(subprocess.TimeoutExpired):
+                    job.wait(0.5 if stage == "publish" else 0.1)
+                os.killpg(job.pid, signal.SIGKILL)
+            assert job.wait() == -signal.SIGKILL
+
+    jobs, texts = [], [f"吃饭不香{mark}" for mark in "甲乙丙丁戊己庚辛壬癸"]
+    rows = [row(number, text, sex="男") for number, text in enumerate([*texts, *TEXTS[:3]])]
+    warehouse.write(rows)
+    warehouse.config = warehouse.with_source(sex="sex")
+    stages = ("read", "decompose", "normalize", "visit", "compare", "publish")
     with LlmServer(faults=kill_in_second_chunk) as server:
         warehouse.config["llm"] = {"base_url": server.base_url, "model": "test", "chunk_size": 4}
-        command = [*RRNORM, "run", "--config", warehouse.file(spark=CHEAP_SPARK)]
-        for stage in ("read", "decompose", "normalize", "compare", "publish"):
-            with subprocess.Popen(
-                command, stderr=subprocess.PIPE, text=True, start_new_session=True
-            ) as job:
-                assert f"Stage: {stage}\n" in job.stderr
-                if stage != "decompose":
-                    with pytest.raises(subprocess.TimeoutExpired):
-                        job.wait(0.5)
-                    kill()
-                assert job.wait() == -signal.SIGKILL
-            assert stage == "publish" or warehouse.diagnoses() == before
+        for stage in stages:
+            assert not list(warehouse.folder.glob("out/diagnoses/_delta_log/*.json"))
+            kill_in(stage)
         rrnorm_jobs.run(warehouse.config, spark)
-        assert len(TEXTS) < len(server.requests) <= len(TEXTS) + 4
+        assert len(texts) < len(server.requests) <= len(texts) + 4
+
+        before = without_run_id(warehouse.diagnoses())
+        warehouse.write([row(0, "肺炎", sex="女"), *rows[2:]])
+        kill_in("publish")
+        killed = without_run_id(warehouse.diagnoses())
+        rrnorm_jobs.run(warehouse.config, spark)
         fresh = warehouse.fresh()
         rrnorm_jobs.run(fresh.config, spark)
-    assert without_run_id(warehouse.diagnoses()) == without_run_id(fresh.diagnoses())
-    assert [run["status"] for run in warehouse.runs()] == [
-        "succeeded",
-        *["killed"] * 5,
-        "succeeded",
-    ]
+    after = without_run_id(warehouse.diagnoses())
+    assert after == without_run_id(fresh.diagnoses()) != before
+    assert killed in (before, after)
+    statuses = [*["killed"] * len(stages), "succeeded", "killed", "succeeded"]
+    assert [run["status"] for run in warehouse.runs()] == statuses
 
 
 def test_two_executors_survive_a_faulty_endpoint_within_its_rate(warehouse):
