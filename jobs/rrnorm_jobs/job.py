@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -13,13 +14,16 @@ from pyspark.sql.utils import is_remote
 from rrnorm_core.bundle import read_manifest
 from rrnorm_core.coding.principal import read_not_principal
 from rrnorm_core.errors import RrnormError, require_extra
+from rrnorm_core.review.ledger import Ledger
 from rrnorm_jobs.config import ConfigLike, JobConfig
 from rrnorm_jobs.errors import FallbackError, debugging
 from rrnorm_jobs.failures import failure, without_data
-from rrnorm_jobs.report.page import write_report
+from rrnorm_jobs.report.findings import Findings
+from rrnorm_jobs.report.page import report_folder, write_report
 from rrnorm_jobs.review.store import driver_normalizer, read_ledger
 from rrnorm_jobs.source.reading import open_source
 from rrnorm_jobs.spark.session import query_errors_unlogged, session, setting
+from rrnorm_jobs.spark.tuning import small_queries
 from rrnorm_jobs.stages import guard
 from rrnorm_jobs.stages.answers import with_components
 from rrnorm_jobs.stages.census import Counted, take_census, without
@@ -27,7 +31,7 @@ from rrnorm_jobs.stages.codings import TEXT_KEY, as_codings, broadcast_if_few, c
 from rrnorm_jobs.stages.decisions import with_row_decisions
 from rrnorm_jobs.stages.intake import Intake
 from rrnorm_jobs.stages.judging import judged
-from rrnorm_jobs.stages.publish import Publisher
+from rrnorm_jobs.stages.publish import Plan, Publisher
 from rrnorm_jobs.stages.settling import settle
 from rrnorm_jobs.tables.lease import Lease
 from rrnorm_jobs.tables.output import TABLES, Output
@@ -35,6 +39,9 @@ from rrnorm_jobs.tables.purge import purge_texts
 from rrnorm_jobs.tables.runs import Run
 
 log = logging.getLogger(__name__)
+
+_FEW_ROWS, _FEW_TEXTS, _FEW_BYTES = 20_000, 100_000, 4 << 20
+"""Up to these, the rows and the tables that they meet are quicker done as small queries."""
 
 
 @dataclass(frozen=True)
@@ -141,18 +148,26 @@ class _Job:
         if listed := config.source.not_principal:
             coder = driver_normalizer(config).coder
             self._not_principal = read_not_principal(listed.expanduser(), coder)
-        self._source = open_source(spark, config.source, run.scope, config.suspected)
         self._output = Output(spark, config.output)
-        self._output.inspect(*TABLES)
+        with ThreadPoolExecutor(1) as beside:
+            inspected = beside.submit(self._output.inspect, *TABLES)
+            self._source = open_source(spark, config.source, run.scope, config.suspected)
+            inspected.result()
         self._publisher = Publisher(self._output, self._source, config, run)
         self._publisher.check(choices.adopt_source)
         self._lease = Lease(self._output, run)
+        self._beside = ThreadPoolExecutor(1, "rrnorm report")
+        self._report_folder = report_folder(config)
+        self._is_first = not self._output.has("runs")
 
     def execute(self) -> None:
         run = self._run
-        self._lease.take()
+        if self._report_folder:  # Python is idle while Java loads its classes.
+            self._beside.submit(driver_normalizer, self._config)
+        with small_queries(self._output.spark):
+            self._lease.take()
         try:
-            counted = self._stages()
+            findings = self._stages()
         except BaseException as error:
             # A successor clears the staged files, which is then the real cause of the failure.
             ousted = self._lease.loss()
@@ -173,32 +188,72 @@ class _Job:
         if self._config.llm and share > self._config.llm.max_fallback_share:
             run.exit_code = FallbackError.exit_code
             run.message = f"Published, but past llm.max_fallback_share.\n{run.summary()}"
-        self._finish(counted)
+        self._finish(findings)
         if run.exit_code:
             raise FallbackError(run.message)
 
-    def _finish(self, published: Counted | None) -> None:
+    def _finish(self, findings: Future[Findings] | None) -> None:
         """The outcome is recorded first, so that a kill during the report cannot belie it."""
+        output, run = self._output, self._run
         try:
-            self._lease.release()
-            if published:
-                self._run.report = write_report(self._output, self._config, self._run, published)
+            with small_queries(output.spark):
+                self._lease.release()
+            if findings and self._report_folder:
+                run.report = write_report(output, self._config, run, findings, self._report_folder)
         finally:
-            self._output.clear_staging()
+            self._beside.shutdown()
+            output.clear_staging()
 
-    def _stages(self) -> Counted:
-        """Returns what is now published."""
-        output, config, run, publisher = self._output, self._config, self._run, self._publisher
+    def _stages(self) -> Future[Findings] | None:
+        """Returns what the report will say."""
+        output, config, run = self._output, self._config, self._run
         layout = self._source.layout
         with run.stage("read"):
-            # The previous holder may have published between the first look and the lease.
-            output.inspect(*TABLES)
-            publisher.check(self._choices.adopt_source)
-            output.clear_staging(of_all_runs=True)
+            intake = self._read()
+            few_texts = run.kinds_of_row <= _FEW_TEXTS and self._is_small("results")
+            few_rows = run.rows_read <= _FEW_ROWS and self._is_small("diagnoses")
+        with small_queries(output.spark, few_texts):
+            ledger, codings = self._code(intake)
+        with small_queries(output.spark, few_texts and few_rows):
+            with run.stage("normalize"):
+                intake, codings = self._recount(intake, codings, ledger)
+            if config.source.reads_rows:
+                with run.stage("visit"):
+                    intake, codings = settle(
+                        output, config, layout, run, intake, codings, self._not_principal
+                    )
+            with run.stage("compare"):
+                plan, census = self._compare(intake, codings)
+            with run.stage("publish"):
+                findings = self._publish(intake, codings, ledger, plan, census)
+            if self._choices.purge:
+                with run.stage("purge"):
+                    self._beside.shutdown()
+                    self._lease.confirm()
+                    purge_texts(output, layout, intake.rows, codings)
+        return findings
+
+    def _is_small(self, table: str) -> bool:
+        with small_queries(self._output.spark):
+            return self._output.size(table) <= _FEW_BYTES
+
+    def _read(self) -> Intake:
+        output, publisher = self._output, self._publisher
+        with small_queries(output.spark):
+            if not self._is_first:
+                # The previous holder may have published between the first look and the lease.
+                output.inspect(*TABLES)
+                publisher.check(self._choices.adopt_source)
+                output.clear_staging(of_all_runs=True)
             publisher.add_columns()
-            intake = Intake.of(self._source, output, run, publisher.former_visits)
-            if config.llm:  # A wrong extract's texts must not be sent and paid for.
-                self._check_size(intake, intake.usable)
+        intake = Intake.of(self._source, output, self._run, publisher.former_visits)
+        if self._config.llm:  # A wrong extract's texts must not be sent and paid for.
+            self._check_size(intake, intake.usable)
+        return intake
+
+    def _code(self, intake: Intake) -> tuple[Ledger, DataFrame]:
+        """The stages that see each distinct text once."""
+        output, config, run = self._output, self._config, self._run
         with run.stage("decompose"):
             texts = intake.usable.groupBy(*TEXT_KEY).agg(F.sum("rows").alias("rows"))
             texts = with_components(output, config, run, texts)
@@ -209,37 +264,46 @@ class _Job:
             with run.stage("judge"):
                 coded = judged(output, config, config.llm, run, coded)
         with run.stage("normalize"):
-            codings = as_codings(output, run, coded)
-            if run.undecodable_texts:
-                intake = intake.without_undecodable(codings, run)
-            if ledger.in_force("row"):
-                rows, codings = with_row_decisions(intake.rows, codings, ledger, config, layout)
-                codings = broadcast_if_few(output.stage("decided", codings), run.distinct_texts)
-                intake = Intake(rows, output.stage("recount", take_census(rows, layout.group)))
-        if config.source.reads_rows:
-            with run.stage("visit"):
-                settled = settle(output, config, layout, run, intake, codings, self._not_principal)
-                intake, codings = settled
-        with run.stage("compare"):
-            plan = publisher.plan(intake.rows, codings, self._choices.allow_shrink)
-            census = intake.usable
-            if plan.duplicates is not None:
-                run.rows_rejected += plan.duplicates.count()
-                census = without(census, take_census(plan.duplicates, layout.group))
-            if not plan.only_adds:
-                self._check_size(intake, census)
-        with run.stage("publish"):
-            counted = Counted.of_census(census, codings, run)
-            if plan.kept is not None:
-                group = layout.names[layout.group] if layout.group else None
-                counted = counted.plus(Counted.of_table(plan.kept, group))
-            publisher.publish(intake.rows, plan, self._lease.confirm)
-            publisher.record(plan, counted)
-        if self._choices.purge:
-            with run.stage("purge"):
-                self._lease.confirm()
-                purge_texts(output, layout, intake.rows, codings)
-        return counted
+            return ledger, as_codings(output, run, coded)
+
+    def _recount(
+        self, intake: Intake, codings: DataFrame, ledger: Ledger
+    ) -> tuple[Intake, DataFrame]:
+        """Set apart the rows that proved undecodable, and those that a coder decided."""
+        output, run, layout = self._output, self._run, self._source.layout
+        if run.undecodable_texts:
+            intake = intake.without_undecodable(codings, run)
+        if ledger.in_force("row"):
+            rows, codings = with_row_decisions(intake.rows, codings, ledger, self._config, layout)
+            codings = broadcast_if_few(output.stage("decided", codings), run.distinct_texts)
+            intake = Intake(rows, output.stage("recount", take_census(rows, layout.group)))
+        return intake, codings
+
+    def _compare(self, intake: Intake, codings: DataFrame) -> tuple[Plan, DataFrame]:
+        """The changes, and the census of the rows that will be published."""
+        plan = self._publisher.plan(intake.rows, codings, self._choices.allow_shrink)
+        census = intake.usable
+        if plan.duplicates is not None:
+            self._run.rows_rejected += plan.duplicates.count()
+            census = without(census, take_census(plan.duplicates, self._source.layout.group))
+        if not plan.only_adds:
+            self._check_size(intake, census)
+        return plan, census
+
+    def _publish(
+        self, intake: Intake, codings: DataFrame, ledger: Ledger, plan: Plan, census: DataFrame
+    ) -> Future[Findings] | None:
+        output, run, layout = self._output, self._run, self._source.layout
+        counted = Counted.of_census(census, codings, run)
+        if plan.kept is not None:
+            group = layout.names[layout.group] if layout.group else None
+            counted = counted.plus(Counted.of_table(plan.kept, group))
+        findings = None
+        if self._report_folder:  # The driver would otherwise only wait for Delta.
+            findings = self._beside.submit(Findings.of, output, self._config, run, counted, ledger)
+        self._publisher.publish(intake.rows, plan, self._lease.confirm)
+        self._publisher.record(plan, counted)
+        return findings
 
     def _check_size(self, intake: Intake, usable: DataFrame) -> None:
         if self._output.has("diagnoses") and not self._choices.allow_shrink:

@@ -89,7 +89,7 @@ def test_a_source_whose_name_spark_redacts_is_known_again_and_recorded_before_it
     )
     warehouse.source = warehouse.folder / "diagnoses_hourly"
     warehouse.write([row(1, "肺炎", patient_token="a")])
-    config = warehouse.with_source(path=warehouse.source, keys=["patient_token"])
+    config = warehouse.with_source(path=warehouse.source, keys=["patient_token"]) | {"report": {}}
     assert [rrnorm_jobs.run(config, spark).results_written for _ in range(2)] == [1, 0]
     assert statuses == ["succeeded"] * 2
     with pytest.raises(RrnormError, match=r"another source.*diagnoses_hourly"):

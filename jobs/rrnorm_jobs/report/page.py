@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import fields
 from datetime import UTC
 from pathlib import Path
@@ -16,40 +17,43 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.pages.language import Language, in_language
 from rrnorm_core.pages.rendering import render, save
 from rrnorm_core.review.items import UNSETTLED
-from rrnorm_core.review.planning import Planner
 from rrnorm_core.review.reasons import reason_in_words
 from rrnorm_core.termbase.codes import category, is_icd_10
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.errors import debugging
 from rrnorm_jobs.failures import without_data
+from rrnorm_jobs.report.findings import FORECAST_DECISIONS, Findings
 from rrnorm_jobs.report.quality import Quality
-from rrnorm_jobs.report.tallies import BINS, Tallies
-from rrnorm_jobs.review.backlog import Backlog
-from rrnorm_jobs.review.store import driver_normalizer, read_ledger
+from rrnorm_jobs.report.tallies import BINS
 from rrnorm_jobs.source.layout import read_diagnoses
-from rrnorm_jobs.stages.census import Counted
+from rrnorm_jobs.source.scope import within
 from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import Run
 
 log = logging.getLogger(__name__)
 
 _STATUSES = ("accepted", "review", "no_match", "excluded", "not_diagnosis", "error")
-_FORECAST_DECISIONS, _FORECAST_TEXTS = 100, 3000
-_RUNS, _CODES_PER_CHAPTER, _REASONS = 30, 3, 8
+_CODES_PER_CHAPTER, _REASONS = 3, 8
 
 
-def write_report(output: Output, config: JobConfig, run: Run, counted: Counted) -> str | None:
-    """Write a published run's report and return its path. A failure here does not fail the run."""
+def report_folder(config: JobConfig) -> Path | None:
+    """Where a run's report goes, if it has one."""
     if not config.report.enabled:
         return None
     place = config.output.path or ""
     folder = config.report.folder or (Path(place, "reports") if Path(place).is_absolute() else None)
     if folder is None:
         log.info("No report: this output is not a local folder. Set report.folder to get one.")
-        return None
+    return folder
+
+
+def write_report(
+    output: Output, config: JobConfig, run: Run, findings: Future[Findings], folder: Path
+) -> str | None:
+    """Write a published run's report and return its path. A failure here does not fail the run."""
     path = folder.expanduser() / f"{run.run_id}.html"
     try:
-        save(path, run_page(output, config, run, counted, config.report.language))
+        save(path, run_page(output, config, run, findings.result(), config.report.language))
     except Exception as error:
         if debugging():
             raise
@@ -68,33 +72,23 @@ def last_run(output: Output) -> Run:
 
 
 def run_page(
-    output: Output, config: JobConfig, run: Run, counted: Counted, language: Language
+    output: Output, config: JobConfig, run: Run, findings: Findings, language: Language
 ) -> str:
     """The report of a run, from what is published in its scope."""
-    results = counted.results
-    tallies = Tallies.of(results)
-    # The page shows no runners-up, and they are half the cost of reading the table.
-    backlog = Backlog(results.withColumn("alternatives", F.array()))
-    waiting, ledger = backlog.texts(max(config.report.texts, _FORECAST_TEXTS)), read_ledger(output)
-    forecast = 0
-    if waiting.items:
-        planner = Planner(driver_normalizer(config), ledger, waiting.items)
-        forecast = planner.finished_by(_FORECAST_DECISIONS)
-    published = read_diagnoses(output).where(run.scope or "true")
+    counted, tallies, waiting = findings.counted, findings.tallies, findings.waiting
+    published = within(read_diagnoses(output), run.scope)
     reasons: Counter[str] = Counter()
     for reason, count in tallies.totals("reason", *UNSETTLED).items():
         reasons[reason_in_words(reason or "", language)] += count
-    comparable = (F.col("status") == "succeeded") & F.col("scope").eqNullSafe(F.lit(run.scope))
-    earlier = output.read("runs").where(comparable & (F.col("run_number") < run.run_number))
-    runs: list[Any] = [*earlier.orderBy(F.desc("run_number")).take(_RUNS - 1)[::-1], run]
+    runs: list[Any] = [*findings.earlier_runs, run]
     places, bins = counted.statuses, tallies.counts["bin"]
     groups = [_entry("–" if name is None else name, places[name]) for name in places]
     return render(
         "run.html",
         language,
-        quality=Quality.of(published, config.source, run, ledger),
+        quality=Quality.of(published, config.source, run, findings.ledger),
         finished=run.rows_coded - waiting.rows - counted.totals["error"],
-        forecast={"decisions": _FORECAST_DECISIONS, "rows": forecast},
+        forecast={"decisions": FORECAST_DECISIONS, "rows": findings.forecast},
         in_words=lambda reason: reason_in_words(reason or "", language),
         run=run,
         grade=run.judge_grade and Grade.model_validate_json(run.judge_grade),

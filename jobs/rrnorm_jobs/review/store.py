@@ -4,13 +4,15 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import and_
+from pathlib import Path
 from typing import Any
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from rrnorm_core.bundle import read_manifest
 from rrnorm_core.coding.decided import DecidedCode
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.normalizer import Normalizer
@@ -59,7 +61,13 @@ def on_same_row(layout: Layout) -> Column:
 
 def driver_normalizer(config: JobConfig) -> Normalizer:
     """The job's bundle, for its termbase and rules. It leaves any GPU to the tasks."""
-    return Normalizer.load(config.bundle.expanduser(), device="cpu")
+    folder = config.bundle.expanduser().absolute()
+    return _loaded(folder, read_manifest(folder).bundle_id)
+
+
+@lru_cache(maxsize=1)
+def _loaded(folder: Path, _bundle_id: str) -> Normalizer:
+    return Normalizer.load(folder, device="cpu")
 
 
 def frame_of(spark: SparkSession, rows: Iterable[Mapping[str, Any]], schema: str) -> DataFrame:

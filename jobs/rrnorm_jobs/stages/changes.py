@@ -5,7 +5,7 @@ from math import ceil
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from rrnorm_jobs.source.layout import AGE_AT_ADMISSION, RESULT_FIELDS, VERDICTS, Layout
+from rrnorm_jobs.source.layout import AGE_AT_ADMISSION, VERDICTS, Layout
 from rrnorm_jobs.spark.frames import join_with_nulls, null_safe_hash
 from rrnorm_jobs.stages.codings import CODING_KEY
 from rrnorm_jobs.tables.runs import Run
@@ -83,10 +83,9 @@ def with_duplicate_faults(rows: DataFrame, layout: Layout) -> DataFrame:
 
 def results_of(rows: DataFrame, run: Run) -> DataFrame:
     """A row for each of the rows' `results`."""
-    return rows.select("*", F.posexplode("results").alias("result_index", "result")).withColumns(
-        {name: F.col("result")[name] for name in RESULT_FIELDS}
-        | {"bundle_id": F.lit(run.bundle_id), "run_id": F.lit(run.run_id)}
-    )
+    exploded = rows.selectExpr("*", "posexplode(results) AS (result_index, result)")
+    stamps = F.lit(run.bundle_id).alias("bundle_id"), F.lit(run.run_id).alias("run_id")
+    return exploded.select("*", "result.*", *stamps)
 
 
 def differences(wanted: DataFrame, published: DataFrame, layout: Layout) -> DataFrame:

@@ -68,7 +68,8 @@ class Intake:
         return self.census.where(F.col("fault") == UNDECODABLE_TEXT)
 
     def _counted(self, run: Run) -> "Intake":
-        [(run.rows_read, run.rows_rejected)] = self.census.agg(
+        [(run.kinds_of_row, run.rows_read, run.rows_rejected)] = self.census.agg(
+            F.count("*"),
             count_if(F.lit(True), F.col("rows")),
             count_if(F.col("fault").isNotNull(), F.col("rows")),
         ).collect()

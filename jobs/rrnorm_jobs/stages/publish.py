@@ -20,6 +20,9 @@ from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import Run
 
 _SOURCE = "rrnorm.source"
+_RANGES = "parquet.column.statistics.enabled"
+_EMPTY = "rrnorm.empty"
+"""A property of `rejects` that saves reading it."""
 
 
 @dataclass(frozen=True)
@@ -197,43 +200,49 @@ class Publisher:
     def publish(self, staged: DataFrame, plan: Plan, confirm_lease: Callable[[], None]) -> None:
         """Write the rejects and then the diagnoses."""
         confirm_lease()
-        if self._write_rejects(staged, plan):
+        self._write_rejects(staged, plan)
+        if self._run.rows_rejected:  # Those may have taken long.
             confirm_lease()
         if plan.diagnoses is not None and self._merges:
-            self._merge(plan.diagnoses, plan.key_ranges)
+            self._merge(plan.diagnoses, plan)
         elif plan.diagnoses is not None:
             properties = {
                 _SOURCE: self._source.identity,
                 "delta.dataSkippingNumIndexedCols": str(len(self._layout.keys)),
+                # Every file has codes from A to Z, so their ranges would cost time and skip none.
+                _RANGES: "false",
+                **{f"{_RANGES}#{name}": "true" for name in self._layout.names.values()},
+                "parquet.size.statistics.enabled": "false",
             }
             table = self._layout.with_users_names(plan.diagnoses)
             self._output.replace("diagnoses", table, properties)
 
-    def _merge(self, differences: DataFrame, key_ranges: Sequence[str]) -> None:
+    def _merge(self, differences: DataFrame, plan: Plan) -> None:
         layout, scope = self._layout, self._run.scope
         columns = {name: quoted(layout.names.get(name, name)) for name in layout.types}
         values = {public: f"s.{quoted(name)}" for name, public in columns.items()}
         on = [f"t.{columns[name]} = s.{name}" for name in [*layout.keys, "result_index"]]
-        on += key_ranges  # let Delta skip the files of older rows
+        on += plan.key_ranges  # let Delta skip the files of older rows
         keys = self._output.read("diagnoses").select(*(columns[key] for key in layout.keys))
         if scope and self._source.scope.is_exact and resolves(keys, scope):
             on.append(f"({scope}\n)")  # lets Delta skip the files of other scopes
+        updates = f"""WHEN MATCHED AND s.fingerprint IS NULL THEN DELETE
+            WHEN MATCHED THEN UPDATE SET {", ".join(f"{c} = {v}" for c, v in values.items())}"""
+        # Delta makes one pass, and not two, for a MERGE that only inserts.
         self._output.merge(
             "diagnoses",
             differences,
-            f"""ON {" AND ".join(on)}
-            WHEN MATCHED AND s.fingerprint IS NULL THEN DELETE
-            WHEN MATCHED THEN UPDATE SET {", ".join(f"{c} = {v}" for c, v in values.items())}
+            f"""ON {" AND ".join(on)} {"" if plan.only_adds else updates}
             WHEN NOT MATCHED AND s.fingerprint IS NOT NULL
             THEN INSERT ({", ".join(values)}) VALUES ({", ".join(values.values())})""",
         )
 
-    def _write_rejects(self, staged: DataFrame, plan: Plan) -> bool:
-        """Make `rejects` hold the rows that are rejected now. Returns whether it was written."""
+    def _write_rejects(self, staged: DataFrame, plan: Plan) -> None:
+        """Make `rejects` hold the rows that are rejected now."""
         output, run = self._output, self._run
         keeps_old = self._merges and output.has("rejects")
-        if keeps_old and not run.rows_rejected and output.read("rejects").isEmpty():
-            return False
+        if keeps_old and not run.rows_rejected and self._has_no_rejects():
+            return
         faulty = staged.where(F.col("fault").isNotNull())
         if plan.duplicates is not None:
             faulty = faulty.unionByName(plan.duplicates.select(*staged.columns))
@@ -244,11 +253,17 @@ class Publisher:
         rejects = self._layout.with_users_names(
             faulty.select(*self._layout.names, "text", reason, run_id)
         )
+        properties = {_EMPTY: "unknown"}
         if keeps_old and run.scope:
             others = self._marked("rejects", staged).where(~F.col(IN_SCOPE))
             rejects = rejects.unionByName(others.drop(IN_SCOPE))
-        output.replace("rejects", rejects)
-        return True
+        elif not run.rows_rejected:
+            rejects, properties = rejects.limit(0), {_EMPTY: "true"}
+        output.replace("rejects", rejects, properties)
+
+    def _has_no_rejects(self) -> bool:
+        is_marked = self._output.properties["rejects"].get(_EMPTY) == "true"
+        return is_marked or self._output.read("rejects").isEmpty()
 
     def record(self, plan: Plan, counted: Counted) -> None:
         """Note in the run what the table now holds."""

@@ -64,6 +64,8 @@ class Run:
     """Texts that the local recogniser decomposed for want of an answer."""
     fallback_reasons: dict[str, int] = field(default_factory=dict)
     stage_seconds: dict[str, float] = field(default_factory=dict)
+    kinds_of_row: int = 0
+    """The size of the source's census, which bounds its texts. The table does not keep this."""
     undecodable_texts: int = 0
     """Distinct texts that proved to be in a wrong encoding. The table does not keep this."""
     unreadable_values: int = 0
