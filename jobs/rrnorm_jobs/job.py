@@ -30,7 +30,7 @@ from rrnorm_jobs.stages.census import Counted, take_census, without
 from rrnorm_jobs.stages.codings import TEXT_KEY, as_codings, broadcast_if_few, code_texts
 from rrnorm_jobs.stages.decisions import with_row_decisions
 from rrnorm_jobs.stages.intake import Intake
-from rrnorm_jobs.stages.judging import judged
+from rrnorm_jobs.stages.judging import exam_keys, judged
 from rrnorm_jobs.stages.publish import Plan, Publisher
 from rrnorm_jobs.stages.settling import settle
 from rrnorm_jobs.tables.lease import Lease
@@ -230,7 +230,7 @@ class _Job:
                 with run.stage("purge"):
                     self._beside.shutdown()
                     self._lease.confirm()
-                    purge_texts(output, layout, intake.rows, codings)
+                    purge_texts(output, layout, intake.rows, codings, exam_keys(output, config))
         return findings
 
     def _is_small(self, table: str) -> bool:

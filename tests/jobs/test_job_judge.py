@@ -67,6 +67,8 @@ def test_nights_with_a_judge(spark, warehouse, demo_bundle, normalizer, monkeypa
         )
 
         warehouse.write(rows_of(None if text == gone else text for text in texts))
+        former_exam = "('of a former bundle', 'test', 'v1', NULL, '{}')"
+        spark.sql(f"INSERT INTO delta.`{warehouse.folder}/out/verdicts` VALUES {former_exam}")
         assert rrnorm_jobs.run(config, spark, purge=True).llm_calls == 0
         assert len(warehouse.rows("verdicts")) == len(exam) + len(work) - 1
         assert not warehouse.files_holding(gone)

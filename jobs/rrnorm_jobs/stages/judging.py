@@ -60,6 +60,13 @@ def judged(
     ).select(*modelled.columns)
 
 
+def exam_keys(output: Output, config: JobConfig) -> list[str]:
+    """The keys of the questions in the judge's exam; none if the job has no judge."""
+    if not (config.llm and config.llm.judge):
+        return []
+    return [question.key for question, _ in Verdicts(output, config, config.llm).exam()]
+
+
 def with_cases(config: JobConfig, bundle_id: str, texts: DataFrame) -> DataFrame:
     """Texts with their `question_key` and `case`; null for one that needs no coder."""
     cases = case_udf(worker_bundle(texts.sparkSession, config, bundle_id))

@@ -1,6 +1,6 @@
 """Removing every stored copy of texts that have left the source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from pyspark.sql import DataFrame
@@ -25,10 +25,13 @@ Copies that a purge cannot reach:
 - scopes and messages in the `runs` table, and Spark's own logs and temporary files"""
 
 
-def purge_texts(output: Output, layout: Layout, staged: DataFrame, codings: DataFrame) -> None:
+def purge_texts(
+    output: Output, layout: Layout, staged: DataFrame, codings: DataFrame, exam: Sequence[str]
+) -> None:
     """Keep only current texts' answers, verdicts, results and decisions; delete all older files.
 
     A text is current while the source has it, even in a rejected row, or `diagnoses` keeps it.
+    Of the exams' verdicts, which quote labelled texts, only those with a key in `exam` stay.
     """
     texts = staged.select("text").union(output.read("diagnoses").select("text")).distinct()
     texts = output.stage("current", texts)
@@ -41,6 +44,9 @@ def purge_texts(output: Output, layout: Layout, staged: DataFrame, codings: Data
         # The verdicts of the judge's exam have no text: they are about the bundle's own labels.
         current = texts.union(in_lines).union(literal_rows(output.spark, [{}], "text string"))
         kept = join_with_nulls(stored, current, ["text"], "left_semi")
+        if table == "verdicts":
+            in_exam = F.col("question_key").isin(*exam) if exam else F.lit(False)
+            kept = kept.where(F.col("text").isNotNull() | in_exam)
         if table == "decisions" and "kind" in stored.columns:
             kept = _kept_decisions(output, layout, staged, kept, texts.union(lines))
         output.replace(table, kept)
