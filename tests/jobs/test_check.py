@@ -45,7 +45,7 @@ def test_an_empty_source_and_a_machine_without_java(spark, warehouse, monkeypatc
     config = warehouse.with_source(where="diagnosis_id < 0") | {"bundle": "nowhere"}
     assert "no rows" in str(rrnorm_jobs.check(config, spark).faults["Source"])
     monkeypatch.setattr("pyspark.sql.SparkSession.getActiveSession", lambda: None)
-    monkeypatch.setattr("rrnorm_jobs.spark.session._gateways", [])
+    monkeypatch.setattr("rrnorm_jobs.spark.jvm._gateways", [])
     monkeypatch.setenv("JAVA_HOME", "/nowhere")
     monkeypatch.setattr("rrnorm_jobs.spark.session._QUERY_LOGGERS", ())
     assert list(rrnorm_jobs.check(warehouse.config).faults) == ["Java and Spark"]
