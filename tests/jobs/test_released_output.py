@@ -49,4 +49,5 @@ def test_the_first_releases_output_bundle_and_sheet_go_on_working(spark, tmp_pat
 def test_a_bundles_inputs_are_not_sent_to_executors(spark, demo_bundle):
     name = for_workers(spark, demo_bundle, "unsent", ship=True).archive
     stored, sent = contents(demo_bundle), contents(Path(SparkFiles.get(name)))
-    assert stored.keys() - sent.keys() == {"inputs/termbase.tsv", "inputs/settings.json"}
+    inputs = {"inputs/termbase.tsv", "inputs/settings.json", "inputs/judge.json"}
+    assert stored.keys() - sent.keys() == inputs
