@@ -46,7 +46,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, lengths: Sequence[int]) ->
     sizes = [count * length for count, length in runs]
     parts = zip(runs, query.split(sizes), key.split(sizes), value.split(sizes), strict=True)
     with sdpa_kernel(_KERNELS) if query.is_cuda else nullcontext():
-        return torch.cat([attend_alike(*three, count) for (count, _), *three in parts])
+        return torch.cat([attend_alike(q, k, v, count) for (count, _), q, k, v in parts])
 
 
 def _through(layer: nn.Module, states: Tensor, attention: Attention, kept: Tensor | None) -> Tensor:
