@@ -169,7 +169,8 @@ def test_a_phrase_is_decided_once_and_a_patient_by_themselves(spark, warehouse):
     )
     tiles = {tile.contents[0]: tile.get_text(" ") for tile in page.select(".tile")}
     assert "66.7% 95% 置信区间 20.8%–93.9%" in tiles["抽查准确率"]
-    assert "无需人工的就诊" in tiles
+    assert "2 / 4" in tiles["无需人工的就诊"]
+    assert "+20.0%" in tiles["再作 100 个决定"]
     [ward] = [tr.get_text(" ") for tr in page.select("tr") if "呼吸科" in tr.get_text()]
     assert "1 / 2" in ward
     assert not {"各医院", "大模型用量"} & {heading.get_text() for heading in page.select("h2")}

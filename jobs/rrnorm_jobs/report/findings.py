@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pyspark.sql import Row
 from pyspark.sql import functions as F
 
+from rrnorm_core.review.items import Item
 from rrnorm_core.review.ledger import Ledger
 from rrnorm_core.review.planning import Planner
 from rrnorm_jobs.config import JobConfig
@@ -44,8 +45,11 @@ class Findings:
         backlog = Backlog(counted.results.withColumn("alternatives", F.array()))
         waiting = backlog.texts(max(config.report.texts, _FORECAST_TEXTS))
         forecast = 0
-        if waiting.items:
-            planner = Planner(driver_normalizer(config), ledger, waiting.items)
+        if waiting.rows:
+            # Any other waiting row, such as one that its visit puts in doubt, takes one decision.
+            others = min(waiting.rows - sum(i.rows for i in waiting.items), FORECAST_DECISIONS)
+            single = [Item("", [], rows=1, kind="row", row=str(n)) for n in range(others)]
+            planner = Planner(driver_normalizer(config), ledger, waiting.items + single)
             forecast = planner.finished_by(FORECAST_DECISIONS)
         return cls(counted, ledger, Tallies.of(counted.results), waiting, forecast, earlier)
 

@@ -96,6 +96,7 @@ def run_page(
         statuses=_in_order(counted.totals),
         group=config.source.group,
         groups=sorted(groups, key=lambda entry: (-entry["total"], entry["label"])),
+        trend_statuses=_in_order(sum((Counter(each.status_counts) for each in runs), Counter())),
         trend=[_entry(each.run_number, each.status_counts, each.run_id) for each in runs],
         tokens=[_entry(each.run_number, {"llm": each.llm_tokens}, each.run_id) for each in runs],
         confidence=[_entry(f"{n / BINS:.1f}", bins[n]) for n in range(BINS)],
