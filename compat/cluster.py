@@ -102,7 +102,6 @@ def main() -> None:
     """The second night is killed as it starts to publish, and run again at once."""
     config = configuration()
     upload(nights.first_night(ROWS))
-    subprocess.run(job("check", config), check=True)
     subprocess.run(job("run", config), check=True)
     nights.assert_published(table("diagnoses"), nights.first_night(ROWS))
 
@@ -118,6 +117,8 @@ def main() -> None:
     assert runs["status"].to_pylist() == ["succeeded", "killed", "succeeded"]
     for worker in ("worker-1", "worker-2"):
         assert list(Path(worker).glob("app-*/*/stderr")), f"{worker} ran no executor"
+    print("Two nights and a kill passed.")
+    subprocess.run(job("check", config | {"output": {"path": "s3a://his/new"}}), check=True)
 
 
 if __name__ == "__main__" and sys.argv[1] == "jars":

@@ -4,7 +4,7 @@ import os
 import tempfile
 import uuid
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -207,8 +207,10 @@ def _write(output: Output, folder: str) -> str:
         is_shared = len(output.spark.read.schema("id long").parquet(place.toString()).inputFiles())
     finally:
         storage.delete(place, True)
-        for each in filter(storage.exists, made[1:]):
-            storage.delete(each, False)
+        # Some object stores go on listing a deleted folder, so that its parent is not empty.
+        with suppress(Exception):
+            for each in filter(storage.exists, made[1:]):
+                storage.delete(each, False)
     if not is_shared:
         raise RrnormError(f"The driver does not see what executors write in {folder}. Share it.")
     return "can be written."
