@@ -50,7 +50,7 @@ class DenseIndex:
 
     def save(self, path: Path) -> None:
         """Write in FAISS's format."""
-        faiss.serialize_index(self.index).tofile(path)
+        path.write_bytes(faiss.serialize_index(self.index).tobytes())  # `tofile` seeks
 
     @classmethod
     def load(cls, path: Path) -> "DenseIndex":
