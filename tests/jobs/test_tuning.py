@@ -5,7 +5,7 @@ from warehouse import TEXTS, rows_of
 
 import rrnorm_jobs
 from rrnorm_jobs import job
-from rrnorm_jobs.spark import jvm
+from rrnorm_jobs.spark import jars, jvm
 from rrnorm_jobs.spark.session import is_local, settings_applied
 from rrnorm_jobs.spark.tuning import small_queries
 
@@ -41,6 +41,14 @@ def test_a_users_java_options_are_not_mixed_with_ours(unconfigured, monkeypatch,
         assert OPTIONS not in jvm.launch_settings({})
     (tmp_path / "spark-defaults.conf").touch()
     assert OPTIONS not in jvm.launch_settings({})
+
+
+def test_javas_streams_are_silenced_for_ivy_and_then_restored(spark):
+    system = spark._jvm.java.lang.System
+    before = system.err
+    with jars._ivy_silenced(spark._jvm):
+        assert not system.err.equals(before)
+    assert system.err.equals(before)
 
 
 def test_only_one_jvm_is_local():

@@ -58,7 +58,8 @@ def _ivy_silenced(jvm: Any) -> Iterator[None]:
     if debugging():
         yield
         return
-    system, submit = jvm.java.lang.System, jvm.org.apache.spark.deploy.SparkSubmit
+    system = jvm.java.lang.System
+    submit = getattr(getattr(jvm.org.apache.spark.deploy, "SparkSubmit$"), "MODULE$")
     setters = [system.setOut, system.setErr, getattr(submit, "printStream_$eq")]
     before = [system.out, system.err, submit.printStream()]
     for set_stream in setters:
