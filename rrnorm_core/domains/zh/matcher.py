@@ -18,6 +18,7 @@ from rrnorm_core.text.words import WordFinder
 _GLOSS = re.compile(r"([^()]+)\(([^()]+)\)")
 _SIDE = re.compile("[左右双][侧眼耳]")
 _LONGEST = 60
+_STATES = ("Z89", "Z90", "Z98")
 
 
 class Matcher:
@@ -58,6 +59,9 @@ class Matcher:
                 return None if vague else replace(found, method=_stripped(found.method))
         if found := self._glossed(text) or self._reordered(variants, text != bare(text)):
             return found
+        for state in filter(None, map(self.index.find, self._lexicon.states.read(plain))):
+            if all(code.startswith(_STATES) for code in self.index.codes(state)):
+                return replace(state, method=Method.RULE)
         for variant in variants.texts[:4]:
             if (found := self._homophones.find(variant)) and self._allows(variants, variant, found):
                 return found

@@ -7,7 +7,7 @@ from rrnorm_core.decompose.query import RULES, Query
 from rrnorm_core.domains.zh.lexicon.actions import Actions
 from rrnorm_core.domains.zh.lexicon.patterns import Patterns
 from rrnorm_core.domains.zh.lexicon.phrases import SiteRules
-from rrnorm_core.domains.zh.lexicon.sure import SureTumours
+from rrnorm_core.domains.zh.lexicon.sure import SureStates, SureTumours
 from rrnorm_core.domains.zh.lexicon.vocabulary import Names, Vocabulary
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.tables import alias_groups, folded_rows
@@ -44,6 +44,7 @@ class Lexicon:
         self._phrases = SiteRules(self.vocabulary, self._names)
         self._actions = Actions(knowledge, self.vocabulary, self._names)
         self._sure = SureTumours(knowledge, self.vocabulary)
+        self.states = SureStates(knowledge, self.vocabulary)
 
     def rewrite(self, folded: str) -> list[Query]:
         """Distinct phrases for parts of a text, in the order of `RULES`."""

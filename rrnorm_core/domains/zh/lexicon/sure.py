@@ -1,4 +1,4 @@
-"""Tumour diagnoses that are plain enough to code with no review."""
+"""Tumours, and states after an operation, that are plain enough to code with no review."""
 
 from rrnorm_core.domains.zh.lexicon.clauses import HeadClause, Place, clauses, spell
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
@@ -65,3 +65,27 @@ class SureTumours:
         if not clause.places and (own := vocabulary.tumours[tokens[head].word].site):
             clause.places.append(Place(own, clause.start, clause.side))
         return clause if len(clause.places) == 1 and kinds.count("side") < 2 else None
+
+
+class SureStates:
+    """Reads one site with one past operation that leaves no implant, such as 左侧输卵管结扎术后."""
+
+    def __init__(self, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._plain = set(knowledge.words("plain_operations"))
+
+    def read(self, text: str) -> list[str]:
+        """The spellings of the state, the finest first; none if in any doubt."""
+        if not (self._plain and text.endswith("术后")) or len(text) > _LONGEST_TEXT:
+            return []
+        vocabulary = self._vocabulary
+        *places, head = tokens = vocabulary.tokens(text)
+        kinds = [vocabulary.kinds[token.word] for token in places]
+        whole = sum(len(token.word) for token in tokens) == len(text)
+        if not whole or kinds not in (["site"], ["side", "site"]):
+            return []
+        if vocabulary.operations.standard.get(head.word) not in self._plain:
+            return []
+        sites = vocabulary.sites.levels(places[-1].word)[:2]
+        heads = vocabulary.operations.levels(head.word)
+        return [site + level[0] for level in heads for spellings in sites for site in spellings]
