@@ -137,6 +137,8 @@ class Lists:
         for donor, slot in pairwise(slots):
             if slot.item.found or not donor.item.found:
                 continue
+            if self._wording.elsewhere.search(slot.item.part.text):
+                continue
             lent = donor.item.part
             for cut in range(min(len(lent.text) - 1, _LONGEST_NAME), 0, -1):
                 if self._is_site(lent.text[:cut]):

@@ -58,6 +58,7 @@ class Wording:
         self.over = fragment("over")
         self.revising = fragment("revising", template="[ (]*{}")
         self.apart = fragment("apart")
+        self.elsewhere = fragment("elsewhere")
         self.umbrella = fragment("umbrella")
         self.tcm_shared = any_pattern(tcm.get("shared", ()))
         self._tcm_shared_end = any_pattern(tcm.get("shared", ()), "{}$")
