@@ -206,12 +206,17 @@ class Lists:
 
     def _settle(self, part: Canonical, group: list[_Slot]) -> list[ListItem]:
         """The items of a group if all are sure, else the group as one item."""
-        items = [slot.item for slot in group]
         whole = trim(part[group[0].start : group[-1].end])
-        if len(group) == 1 and not items[0].found:
-            return self._run_together(whole) or [ListItem(whole)]
-        if not all(item.found for item in items):
-            return [ListItem(whole)]
+        slots, group = group, []
+        for slot in slots:
+            named = [slot.item] if slot.item.found else self._run_together(slot.item.part)
+            if not named:
+                return [ListItem(whole)]
+            group += [
+                replace(slot, item=item, joint="" if n else slot.joint)
+                for n, item in enumerate(named)
+            ]
+        items = [slot.item for slot in group]
         for before, slot in pairwise(group):
             if self._wording.complication.fullmatch(slot.joint) and self._tied(
                 before.item, slot.item

@@ -16,6 +16,7 @@ from rrnorm_core.text.words import WordFinder
 UNSTATED = "unstated_detail"
 _SYNONYM = re.compile(r"\[[^\]]*\]")
 _ORGAN = "site:organ"
+_SPREADS_FROM = re.compile("癌[伴并].{0,4}转移")
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +149,7 @@ class Vetoes:
                 return "cause"
         if self._differs_in_negation(claims, text):
             return "negation"
-        return "origin" if self._is_only_metastasis(claims, text) else None
+        return "origin" if self._mistakes_origin(claims, text) else None
 
     def _differs_in_negation(self, claims: _Claims, text: str) -> bool:
         """霍奇金 for 非霍奇金, 伴出血 for 不伴出血, or the reverse."""
@@ -163,13 +164,14 @@ class Vetoes:
             for part in claims.denied
         )
 
-    def _is_only_metastasis(self, claims: _Claims, text: str) -> bool:
-        """Whether the name is a primary tumour of an organ that the text says it spread to."""
-        if "behaviour" not in claims.values or any(w in claims.folded for w in self._spread):
+    def _mistakes_origin(self, claims: _Claims, text: str) -> bool:
+        """Whether the name takes where a tumour spread to for its origin, or the reverse."""
+        if "behaviour" not in claims.values:
             return False
+        secondary = any(word in claims.folded for word in self._spread)
         organs = {(_ORGAN, organ) for organ in claims.values.get(_ORGAN, ())}
         spread = [
-            text.startswith(self._spread, end)
+            _SPREADS_FROM.match(text, end) if secondary else text.startswith(self._spread, end)
             for _, end, word in self._contrasts.words.outermost(text)
             if organs & self._contrasts.meanings[word]
         ]
