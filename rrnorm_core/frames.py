@@ -57,7 +57,7 @@ def with_results(
     dated = (cells(names.age), cells(names.birth_date), cells(names.admission_date))
     rules = [rule_of(cell, names.inpatient_values) for cell in cells(names.inpatient)]
     visit: dict[str, Any] = {
-        "visits": list(zip(*map(cells, names.visit or [None]), strict=True)),
+        "visits": list(zip(*[*map(cells, names.visit or ())] or [cells(None)], strict=True)),
         "sexes": cells(names.sex),
         "ages": list(map(age_cell, *dated)),
         "departments": cells(names.department),

@@ -16,7 +16,9 @@ MISSING: Flag = "missing"
 
 def read_not_principal(path: str | Path, coder: Coder) -> frozenset[str]:
     """A user's list of codes that may not be principal, checked against the bundle's edition."""
-    return read_code_list(path, coder.termbase, coder.insurance and coder.insurance.crosswalk)
+    return read_code_list(
+        path, coder.termbase, coder.insurance.crosswalk if coder.insurance else None
+    )
 
 
 def principal_flag(results: Sequence[Result], refused: Collection[str] = ()) -> Flag | None:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,12 +30,16 @@ def loaded(
 ) -> Iterator["Normalizer"]:
     """The bundle with the endpoint of `--llm`, whose use is reported at the end."""
     from rrnorm_core import Normalizer
+    from rrnorm_core.batching import without_collection
     from rrnorm_core.workers import every_core
 
     if not llm:
         if dry_run:
             raise click.UsageError("--dry-run needs --llm.")
-        yield Normalizer.load(bundle, workers=workers or every_core())
+        with without_collection():
+            normalizer = Normalizer.load(bundle, workers=workers or every_core())
+        gc.freeze()  # The bundle lasts as long as the command, so no collection need walk it.
+        yield normalizer
         return
     from rrnorm_core.consulting import Consultant
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
 from itertools import chain, pairwise
+from typing import Any
 
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
@@ -128,7 +129,8 @@ class _Database:
         if self._driver == _MARIADB and "permitMysqlScheme" not in url:
             url += ("&" if "?" in url else "?") + "permitMysqlScheme"
         options = more | self._options | ({"driver": self._driver} if self._driver else {})
-        return self._spark.read.jdbc(url, relation, predicates=predicates, properties=options)
+        parts: dict[str, Any] = {"predicates": predicates, "properties": options}
+        return self._spark.read.jdbc(url, relation, **parts)
 
     def check_quoting(self) -> None:
         """Refuse a server that takes Spark's `"column"` for a string, and so returns its name."""

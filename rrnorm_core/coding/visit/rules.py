@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from rrnorm_core.coding.visit.conditions import Condition, Finder
@@ -177,7 +178,9 @@ class Rules:
     @cached_property
     def bits(self) -> Bits:
         """The bits that rows and patients are marked with."""
-        of_patients = (row[0] for row in (*self._groups, *self._about_patients))
+        of_patients = chain(
+            (row[0] for row in self._groups), (row[0] for row in self._about_patients)
+        )
         named = ((row[0] for row in self._rows(t, 1, 6)) for t in ("circumstances", "combinations"))
         return Bits(*(list(dict.fromkeys(names)) for names in (of_patients, *named)))
 

@@ -145,8 +145,8 @@ class Homophones:
     def _after(self) -> dict[str, list[str]]:
         """For each character, those that follow it in some name."""
         after: dict[str, list[str]] = {}
-        for first, second in self._pairs:
-            after.setdefault(first, []).append(second)
+        for pair in self._pairs:
+            after.setdefault(pair[0], []).append(pair[1])
         return after
 
     def _fitting(self, text: str, place: int) -> list[str]:
