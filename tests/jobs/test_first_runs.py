@@ -36,7 +36,8 @@ def test_a_first_run_killed_in_each_stage_is_followed_by_a_whole_one(spark, ware
         run._lease._ended.set()
         run._lease._lock.release()
 
-    warehouse.write(rows_of(TEXTS[:3]))
+    texts = [*TEXTS[:2], "左肩鑫淼痛"]  # Only an open text is asked about.
+    warehouse.write(rows_of(texts))
     with LlmServer() as server:
         config = {**warehouse.config, "llm": {"base_url": server.base_url, "model": "test"}}
         with monkeypatch.context() as patch:
@@ -48,7 +49,7 @@ def test_a_first_run_killed_in_each_stage_is_followed_by_a_whole_one(spark, ware
                     rrnorm_jobs.run(config, spark)
                 spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
         rrnorm_jobs.run(config, spark)
-    assert {r["text"] for r in warehouse.diagnoses()} == set(TEXTS[:3])
+    assert {r["text"] for r in warehouse.diagnoses()} == set(texts)
     assert [run["status"] for run in warehouse.runs()] == [*["killed"] * 6, "succeeded"]
     assert not any(pq.read_metadata(p).num_rows for p in out.glob("rrnorm_staging/**/*.parquet"))
 
