@@ -76,6 +76,8 @@ class TrainingSet:
         )
         weights = np.full(len(self.examples), SYNTHETIC_WEIGHT, np.float32)
         weights[own] = 1
+        if self.carried:  # They are no surer of this edition's terms than the starter set is.
+            weights[: self.labelled + self.starter] = 1
         return weights / weights.max()
 
     def rows(self) -> np.ndarray:
