@@ -22,8 +22,10 @@ ALTERNATIVES = 4
 OVERRULED = 0.5
 BEST_GUESS = 0.5
 """Where nothing else explains a segment, this share of the usual threshold is enough."""
-_LIKELY = 0.5
+_CERTAIN = 0.75
 """A term this likely is always shown. With labels, so is any that they say to choose."""
+_LIKELY = 0.5
+"""So is one this likely, unless it is the text with another first character."""
 _LEAST_SHOWN, _SHARED = 0.01, 2 / 3
 """Any other must be this likely, and the text must have this much of its name."""
 _MOST_SUMMED = 0.99
@@ -225,17 +227,20 @@ class Chooser:
 
     def _shown(self, mention: Mention, option: Option) -> bool:
         """Whether a coder could see why a term is suggested: 月经稀少 for 骨量减少 costs trust."""
-        index = self.ranker.index
-        likely = _LIKELY if self.calibration.by_subcategory else self.calibration.choose
-        if option.probability >= likely or index.domain.one_phrase:
+        by_labels, probability = not self.calibration.by_subcategory, option.probability
+        if probability >= (self.calibration.choose if by_labels else _CERTAIN):
             return True
-        if option.probability < _LEAST_SHOWN:
+        if self.ranker.index.domain.one_phrase:
+            return True
+        if probability < _LEAST_SHOWN:
             return False
-        written = set("".join(query.text for query in mention.queries))
+        written, forms = set("".join(q.text for q in mention.queries)), self._forms(option.term)
         # A name may add a first word to the text, but not change it: 听力减退 for 记忆力减退.
         adds = any(not Positions.span(*span).without(option.evidence) for span in mention.spans)
-        names = (set(form) for form in self._forms(option.term) if adds or form[0] in written)
-        return any(len(name & written) >= _SHARED * len(name) for name in names)
+        kept = [form for form in forms if adds or form[0] in written]
+        if probability >= _LIKELY:
+            return bool(kept) or not any(form[1:] in mention.text for form in forms)
+        return any(len(set(form) & written) >= _SHARED * len(set(form)) for form in kept)
 
     def _forms(self, term: int) -> Sequence[str]:
         index = self.ranker.index

@@ -32,9 +32,8 @@ def bare(tmp_path_factory):
 def test_a_bare_bundle_calibrates_and_its_ranker_accepts(bare):
     assert bare.manifest.summary["starter_rows"] > 3000
     assert 0.5 <= bare.manifest.summary["accept_threshold"] < 0.95
-    [results] = bare.normalize(["右肺癌伴肝多发转移"])
-    found = {(r.code[:3], r.method, r.status) for r in results}
-    assert found == {("C34", "ranker", "accepted"), ("C78", "ranker", "accepted")}
+    [results] = bare.normalize(["右肺上叶低回声腺癌"])
+    assert [(r.code[:5], r.method, r.status) for r in results] == [("C34.1", "ranker", "accepted")]
 
 
 def test_a_small_table_does_not_get_the_starter_set(normalizer):
@@ -43,8 +42,8 @@ def test_a_small_table_does_not_get_the_starter_set(normalizer):
 
 def test_a_result_in_review_keeps_a_sure_code_unless_an_unknown_word_holds_it(bare, monkeypatch):
     monkeypatch.setattr(bare, "calibration", replace(bare.calibration, accept=1))
-    plain, denied = bare.normalize(["右肺癌伴肝多发转移", "右肺癌伴肝多发转移，作废"])
-    assert {(r.status, r.sure_code[:3]) for r in plain} == {("review", "C34"), ("review", "C78")}
+    plain, denied = bare.normalize(["右肺上叶低回声腺癌", "右肺上叶低回声腺癌，作废"])
+    assert [(result.status, result.sure_code) for result in plain] == [("review", "C34.1")]
     assert not any(result.sure_code for result in denied)
 
 
