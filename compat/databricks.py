@@ -118,11 +118,12 @@ def connect(stack: ExitStack):
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": port,
         "spark.python.daemon.module": "serverless",
-        "spark.driver.extraClassPath": f"{jars('connect', CONNECT)}/*",
     }
     command = ["spark-submit", *(f"--conf={name}={value}" for name, value in settings.items())]
     command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
     variables = {"DRIVER_ONLY": str(hidden), "PYSPARK_PYTHON": sys.executable}
+    # After Spark's own jars, some of whose classes the server's jar repeats in part.
+    variables["SPARK_DIST_CLASSPATH"] = f"{jars('connect', CONNECT)}/*"
     stack.enter_context(server("connect", port, *command, "spark-internal", **variables))
     hidden.mkdir()
     tempfile.tempdir = str(hidden)
