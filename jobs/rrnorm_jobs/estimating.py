@@ -15,6 +15,7 @@ from rrnorm_jobs.config import ConfigLike, JobConfig, JobLlmConfig
 from rrnorm_jobs.job import job_session
 from rrnorm_jobs.review.store import read_ledger
 from rrnorm_jobs.source.reading import open_source
+from rrnorm_jobs.spark.frames import row_count
 from rrnorm_jobs.spark.session import settings_applied
 from rrnorm_jobs.stages.answers import open_and_unanswered, stored_answers
 from rrnorm_jobs.stages.codings import TEXT_KEY, worker_bundle
@@ -76,5 +77,5 @@ def _add_judge(
     texts = with_decided(texts, ledger, config, phrases).join(answers, "text", "left")
     cases = with_cases(config, bundle_id, texts)
     keys = cases.select("question_key").dropna().distinct()
-    count = keys.join(verdicts.stored(), "question_key", "left_anti").count()
+    count = row_count(keys.join(verdicts.stored(), "question_key", "left_anti"))
     usage.add("judge", count, round(count * fmean(sizes)))

@@ -22,6 +22,7 @@ from rrnorm_jobs.report.findings import Findings
 from rrnorm_jobs.report.page import report_folder, write_report
 from rrnorm_jobs.review.store import driver_normalizer, read_ledger
 from rrnorm_jobs.source.reading import open_source
+from rrnorm_jobs.spark.frames import row_count
 from rrnorm_jobs.spark.session import query_errors_unlogged, session, setting
 from rrnorm_jobs.spark.tuning import small_queries
 from rrnorm_jobs.stages import guard
@@ -284,7 +285,7 @@ class _Job:
         plan = self._publisher.plan(intake.rows, codings, self._choices.allow_shrink)
         census = intake.usable
         if plan.duplicates is not None:
-            self._run.rows_rejected += plan.duplicates.count()
+            self._run.rows_rejected += row_count(plan.duplicates)
             census = without(census, take_census(plan.duplicates, self._source.layout.group))
         if not plan.only_adds:
             self._check_size(intake, census)

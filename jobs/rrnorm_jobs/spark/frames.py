@@ -43,6 +43,11 @@ def as_view(frame: DataFrame) -> Iterator[str]:
             frame.sparkSession.catalog.dropTempView(name)
 
 
+def row_count(frame: DataFrame) -> int:
+    """Spark 3.5's Connect counts in a NumPy integer, which its own columns and JSON refuse."""
+    return int(frame.count())
+
+
 def checkpointed(frame: DataFrame) -> DataFrame:
     """A frame computed once, where Spark allows it: serverless and Spark 3.5's Connect do not."""
     try:

@@ -6,7 +6,7 @@ from pyspark.sql import functions as F
 from rrnorm_core.decompose.asking import PROMPT_VERSION
 from rrnorm_core.results import Method
 from rrnorm_jobs.config import JobConfig, JobLlmConfig
-from rrnorm_jobs.spark.frames import join_with_nulls, literal_rows
+from rrnorm_jobs.spark.frames import join_with_nulls, literal_rows, row_count
 from rrnorm_jobs.stages.asking import Asker, commonest_first, stop_if_fatal
 from rrnorm_jobs.stages.codings import RESULTS_KEY, as_bytes, recipe, stored_results, worker_bundle
 from rrnorm_jobs.tables.output import Output
@@ -88,6 +88,6 @@ def _ask(output: Output, config: JobLlmConfig, run: Run, pending: DataFrame) -> 
         )
         output.append("answers", rows.coalesce(1))
 
-    failures = Asker(config, run, PROMPT_VERSION).ask(pending.count(), questions, commit)
+    failures = Asker(config, run, PROMPT_VERSION).ask(row_count(pending), questions, commit)
     run.fallback_reasons = dict(failures)
     stop_if_fatal(failures)

@@ -12,7 +12,7 @@ from rrnorm_core.text.undecodable import UNDECODABLE
 from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.release import release_digest
 from rrnorm_jobs.source.layout import RESULTS_TYPE
-from rrnorm_jobs.spark.frames import count_if, join_with_nulls
+from rrnorm_jobs.spark.frames import count_if, join_with_nulls, row_count
 from rrnorm_jobs.spark.shipping import for_workers
 from rrnorm_jobs.stages.decisions import stored_phrases, with_decided
 from rrnorm_jobs.tables.output import Output
@@ -49,7 +49,7 @@ def code_texts(
     output.add_columns("results", _RESULTS_SCHEMA)
     known = stored_results(output).select(*RESULTS_KEY)
     new = output.stage("new_texts", join_with_nulls(texts, known, RESULTS_KEY, "left_anti"))
-    run.new_texts = new.count()
+    run.new_texts = row_count(new)
     if run.new_texts:
         coded = results_json(output.spark, config, run.bundle_id)
         code_and_store(output, config, new, run.new_texts, coded)

@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from rrnorm_jobs.config import JobConfig, JobLlmConfig
-from rrnorm_jobs.spark.frames import join_with_nulls
+from rrnorm_jobs.spark.frames import join_with_nulls, row_count
 from rrnorm_jobs.stages.codings import (
     RESULTS_KEY,
     as_bytes,
@@ -35,7 +35,7 @@ def judged(
     doubtful = doubtful.withColumn("recipe", ruled).drop("results")
     known = stored_results(output).select(*RESULTS_KEY)
     new = output.stage("doubtful", join_with_nulls(doubtful, known, RESULTS_KEY, "left_anti"))
-    if count := new.count():
+    if count := row_count(new):
         spread = new.repartition(-(-count // config.texts_per_task))
         cases = output.stage("cases", with_cases(config, run.bundle_id, spread))
         verdicts.ask(run, cases)

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from rrnorm_core.coding.principal import MISSING
 from rrnorm_jobs.config import JobConfig, SourceConfig
 from rrnorm_jobs.source.layout import Layout
-from rrnorm_jobs.spark.frames import join_with_nulls, null_safe_hash
+from rrnorm_jobs.spark.frames import join_with_nulls, null_safe_hash, row_count
 from rrnorm_jobs.stages.census import take_census
 from rrnorm_jobs.stages.changes import own_hash
 from rrnorm_jobs.stages.codings import CODING_KEY, broadcast_if_few, worker_bundle
@@ -48,7 +48,7 @@ def settle(
         rows, codings = _checked(rows, codings, source, not_principal)
     census = output.stage("settled_census", take_census(rows, layout.group))
     codings = output.stage("settled_codings", codings)
-    return replace(intake, rows=rows, census=census), broadcast_if_few(codings, codings.count())
+    return replace(intake, rows=rows, census=census), broadcast_if_few(codings, row_count(codings))
 
 
 def _without_conflicts(output: Output, rows: DataFrame, layout: Layout) -> DataFrame:

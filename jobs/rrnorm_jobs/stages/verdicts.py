@@ -16,6 +16,7 @@ from rrnorm_core.judge.questions import question_key
 from rrnorm_core.judge.verdicts import Verdict
 from rrnorm_jobs.config import JobConfig, JobLlmConfig
 from rrnorm_jobs.review.store import driver_normalizer, frame_of, read_ledger
+from rrnorm_jobs.spark.frames import row_count
 from rrnorm_jobs.stages.asking import Asker, commonest_first, stop_if_fatal
 from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import Run
@@ -87,7 +88,7 @@ class Verdicts:
             rows = pending.where(F.col("number").between(first, last)).orderBy("number").collect()
             return [_Question(key, Case.from_values(json.loads(c)), t) for key, c, t, *_ in rows]
 
-        self._ask(run, pending.count(), chunk)
+        self._ask(run, row_count(pending), chunk)
 
     def _ask(self, run: Run, total: int, chunk: Callable[[int, int], Sequence[_Question]]) -> None:
         spark, examiner = self._output.spark, self.examiner
