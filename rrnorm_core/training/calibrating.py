@@ -118,9 +118,8 @@ def _with_acceptance(
         for o in passed
         if o.ranked
     ]
-    ranked = [(score, right) for score, right in ranked if exact or score >= _LOWEST_FROM_STARTER]
     sure = [outcome for outcome in passed if exact and not outcome.ranked]
-    accept = fit_threshold(ranked, target, [o.right for o in sure], modest=exact)
+    accept = fit_threshold(_credible(ranked, scale), target, [o.right for o in sure], modest=exact)
     seen = Counter(o.match.method for o in sure)
     wrong = Counter(o.match.method for o in sure if not o.right)
     confidence = {str(m): round(1 - wrong[m] / (n + 10), 4) for m, n in seen.items()}
@@ -142,9 +141,14 @@ def _with_sure_codes(
     broad = [(g.in_category, o.right_category) for o, g in guesses]
     return replace(
         calibration,
-        sure_subcategory=fit_threshold(fine, target),
-        sure_category=fit_threshold(broad, target, others),
+        sure_subcategory=fit_threshold(_credible(fine, calibration), target),
+        sure_category=fit_threshold(_credible(broad, calibration), target, others),
     )
+
+
+def _credible(judged: Judged, calibration: Calibration) -> Judged:
+    lowest = _LOWEST_FROM_STARTER if calibration.by_subcategory else 0
+    return [(score, right) for score, right in judged if score >= lowest]
 
 
 def _is_accepted(outcome: TrialResult, calibration: Calibration) -> bool:
