@@ -6,12 +6,12 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark.sql import SparkSession
 
 from rrnorm_core.errors import RrnormError
@@ -59,9 +59,11 @@ def _ivy_silenced(jvm: Any) -> Iterator[None]:
         yield
         return
     system = jvm.java.lang.System
-    submit = getattr(getattr(jvm.org.apache.spark.deploy, "SparkSubmit$"), "MODULE$")
-    setters = [system.setOut, system.setErr, getattr(submit, "printStream_$eq")]
-    before = [system.out, system.err, submit.printStream()]
+    setters, before = [system.setOut, system.setErr], [system.out, system.err]
+    with suppress(Py4JError):  # Spark 3.5's Py4J cannot reach the object.
+        submit = getattr(getattr(jvm.org.apache.spark.deploy, "SparkSubmit$"), "MODULE$")
+        setter, stream = getattr(submit, "printStream_$eq"), submit.printStream()
+        setters, before = [*setters, setter], [*before, stream]
     for set_stream in setters:
         set_stream(jvm.java.io.PrintStream(jvm.java.io.ByteArrayOutputStream()))
     try:
