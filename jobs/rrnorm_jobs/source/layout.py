@@ -153,6 +153,8 @@ def read_diagnoses(output: Output) -> DataFrame:
     """The table, with nulls for the result fields that the release which wrote it did not have."""
     table = output.read("diagnoses")
     lacking = {name: kind for name, kind in RESULT_FIELDS.items() if name not in table.columns}
+    if not lacking:  # Spark 3.5's Connect refuses to add no columns.
+        return table
     return table.withColumns({name: F.lit(None).cast(kind) for name, kind in lacking.items()})
 
 
