@@ -56,9 +56,9 @@ class Catalogue:
         self.aliases: dict[int, list[str]] = {}
         for alias, term in termbase.aliases.items():
             self.aliases.setdefault(term, []).append(fold(alias))
-        for group in alias_groups(knowledge):
+        for group in (group for group in alias_groups(knowledge) if len(group.names) > 1):
             if known := [self.terms[name] for name in group.names if name in self.terms]:
-                others = [name for name in group.every if name not in self.terms]
+                others = [name for name in group.names if name not in self.terms]
                 self.aliases.setdefault(known[0], []).extend(others)
                 self.terms.update(dict.fromkeys(others, known[0]))
 
