@@ -11,6 +11,7 @@ from torch import nn
 from rrnorm_core.baselines.ranking import LabelledKeys, Triplets, mean_vectors, token_ids, unit
 from rrnorm_core.baselines.wordnet import WordNet
 from rrnorm_core.config import BundleSettings
+from rrnorm_core.io.arrays import save_array
 from rrnorm_core.match.dictionary import LevelDictionary
 from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.encoder import Encoder
@@ -41,7 +42,7 @@ class Ensemble:
         nn.init.eye_(encoder.projection.weight)
         nn.init.zeros_(encoder.projection.bias)
         encoder.save(folder)
-        np.save(folder / "layer.npy", np.zeros(0))
+        save_array(folder / "layer.npy", np.zeros(0))
         model = cls.load(folder, names, config.neural.device)
         triplets = Triplets.of(labelled, names, backbone)
         features = torch.as_tensor(model.features(triplets.phrases, triplets.pairs))
@@ -49,7 +50,7 @@ class Ensemble:
         triplets.fit(
             [layer], lambda at: features[at] @ layer.softmax(0), _RATE, _EPOCHS, config.seed
         )
-        np.save(folder / "layer.npy", layer.softmax(0).detach().numpy())
+        save_array(folder / "layer.npy", layer.softmax(0).detach().numpy())
 
     @classmethod
     def load(cls, folder: Path, names: LevelDictionary, device: str | None) -> "Ensemble":

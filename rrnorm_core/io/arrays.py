@@ -30,11 +30,11 @@ class Stored:
             if isinstance(value, Stored):
                 value.save(folder / name)
             elif isinstance(value, np.ndarray):
-                _save(folder / f"{name}.npy", value)
+                save_array(folder / f"{name}.npy", value)
             elif isinstance(value, csr_matrix):
                 plain[name] = list(map(int, value.shape))
                 for part in _PARTS:
-                    _save(folder / f"{name}.{part}.npy", getattr(value, part))
+                    save_array(folder / f"{name}.{part}.npy", getattr(value, part))
             elif name:
                 plain[name] = value
         (folder / "values.json").write_text(json.dumps(plain, ensure_ascii=False), encoding="utf-8")
@@ -69,8 +69,8 @@ class Stored:
 _PARTS = ("data", "indices", "indptr")
 
 
-def _save(path: Path, array: np.ndarray) -> None:
-    # Given a real file, NumPy seeks in it, which a Databricks volume may refuse.
+def save_array(path: Path, array: np.ndarray) -> None:
+    """`np.save`, without the seeks that it makes in a real file and a Databricks volume refuses."""
     with path.open("wb") as file:
         np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
