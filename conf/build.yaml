@@ -32,6 +32,7 @@ fact_threshold: 0.4            # an atom must be this like some term, by n-gram 
 atomic_sampling: local         # or llm, or "off"
 knowledge_enhancement: false   # needs `llm`
 recorded_components: null
+verdicts: null                 # a judge's: a job's YAML, or an output of `normalize --llm`
 llm: null                      # with an endpoint, the labelled texts are sent to it
 
 neural:                        # used by `profile: full`

@@ -22,7 +22,7 @@ ALTERNATIVES = 4
 OVERRULED = 0.5
 BEST_GUESS = 0.5
 """Where nothing else explains a segment, this share of the usual threshold is enough."""
-_CERTAIN = 0.75
+_CERTAIN = 0.9
 """A term this likely is always shown. With labels, so is any that they say to choose."""
 _LIKELY = 0.5
 """So is one this likely, unless it is the text with another first character."""

@@ -166,7 +166,7 @@ def test_of_a_workbook_with_the_labels_too_only_the_code_table_is_copied(tmp_pat
     config = BuildConfig(sheet="codes", labels_sheet="coded", synthetic_examples=50)
     manifest = build(path, "test", bundle, path, config)
     kept = contents(bundle / "inputs")
-    assert kept.keys() == {"termbase.csv", "labels.jsonl", "settings.json"}
+    assert kept.keys() == {"termbase.csv", "labels.jsonl", "settings.json", "judge.json"}
     assert "张三".encode() not in b"".join(kept.values())
     assert rebuild(bundle) == manifest
 
