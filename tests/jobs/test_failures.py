@@ -13,6 +13,8 @@ from llm_server import LlmServer
 from rrnorm_jobs.errors import BusyError
 
 ENTRY_FILE = Path(__file__).parents[2] / "jobs" / "normalize.py"
+OPEN_TEXT = "吃饭不香"
+"""No sure level reads it, so the LLM is asked."""
 
 
 def test_a_second_job_is_busy_and_a_job_that_lost_its_lease_publishes_nothing(spark, warehouse):
@@ -24,7 +26,7 @@ def test_a_second_job_is_busy_and_a_job_that_lost_its_lease_publishes_nothing(sp
 
     warehouse.write(rows_of(["肺炎"]))
     rrnorm_jobs.run(warehouse.config, spark)
-    warehouse.write(rows_of(TEXTS[:1]))
+    warehouse.write(rows_of([OPEN_TEXT]))
     with LlmServer(faults=hold) as server, ThreadPoolExecutor() as pool:
         llm = {"base_url": server.base_url, "model": "test", "timeout_seconds": 300}
         slow = pool.submit(rrnorm_jobs.run, {**warehouse.config, "llm": llm}, spark)
@@ -45,7 +47,7 @@ def test_a_second_job_is_busy_and_a_job_that_lost_its_lease_publishes_nothing(sp
 
 
 def test_a_running_job_renews_its_lease(spark, warehouse):
-    warehouse.write(rows_of(TEXTS[:1]))
+    warehouse.write(rows_of([OPEN_TEXT]))
     warehouse.config["output"]["lease_seconds"] = 6
     with LlmServer(delay=3) as server:
         llm = {"base_url": server.base_url, "model": "test"}
