@@ -23,7 +23,7 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.accounts import Account, Doubt, Leftover, Vouchable
 from rrnorm_core.match.proposal import Match
 from rrnorm_core.results import Method
-from rrnorm_core.termbase.codes import category
+from rrnorm_core.termbase.codes import CodeRanges, category
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms
@@ -47,6 +47,8 @@ class ChineseAccountant:
         self._ambiguous = {row[0] for row in folded_rows(knowledge, "ambiguous")}
         self._cue_characters = set("".join(knowledge.words("cue_characters")))
         self._unvouchable = set(knowledge.words("unvouchable"))
+        ranges = knowledge.rows("code_ranges")
+        self._injuries = CodeRanges(tuple((a, b) for kind, a, b in ranges if kind == "injury"))
         self._spelt = lru_cache(maxsize=1 << 15)(self._spell)
 
     def contradiction(self, match: Match) -> str | None:
@@ -56,6 +58,9 @@ class ChineseAccountant:
             return None
         guessed = not (match.whole or match.implied) and match.method != Method.RULE
         reason = self._vetoes.reason(name, evidence, guessed=guessed)
+        if not reason and self._wording.dated.search(evidence):
+            is_fresh = self._injuries.cover(self._termbase.codes[match.term])
+            reason = "contradiction_course" if is_fresh else None
         return None if reason and self._local_aliases.get(evidence) == match.term else reason
 
     def ambiguity(self, match: Match) -> Span | None:

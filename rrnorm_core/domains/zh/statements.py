@@ -91,6 +91,8 @@ class Statements:
                 statements[-1].ongoing = True
             late = self._wording.aftermath.search(part.text)
             self._doubt_earlier(statements, late, whole.text[clause.start : clause.end + 40])
+            if statements and clause.gap not in _MARKED and self._blames(part):
+                statements[-1].doubted = True
             labels = whole.text.startswith(":", clause.end)
             if labels and self._wording.is_aside(part.text) and not self._cues.is_cue(part.text):
                 continue
@@ -103,7 +105,7 @@ class Statements:
                 reaches = self._wording.reference.search(text) or (
                     labels and clause.gap not in _MARKED
                 )
-                statement.item = 0 if reaches else outline.item
+                statement.item = 0 if reaches or _cites_item(whole.text, clause) else outline.item
                 if clause.heading and statement.kind == "junk":
                     statement.item = outline.new_item()  # 其他诊断:无 bears on nothing else.
                 if late and late.start():
@@ -122,6 +124,12 @@ class Statements:
                 self._doubt_event(statement)
         if earlier and self._wording.revising.match(rest):
             earlier[-1].doubted = True
+
+    def _blames(self, part: Canonical) -> bool:
+        """Whether a clause gives the cause of the one before, as in 皮疹,药物不良反应."""
+        if not self._wording.blaming.fullmatch(bare(part.text)):
+            return False
+        return not any("negated" in scope.before for scope in self._cues.scopes(part))
 
     def _doubt_event(self, statement: Statement) -> None:
         """Words such as 2015年 or 遗留 may mean that a fracture or a stroke is long over."""
@@ -357,6 +365,12 @@ class Statements:
             if self._matcher.is_name(western.text) and wording.is_tcm(text[cut:]):
                 return [(western, "diagnosis"), (part[cut:], "tcm")]
         return [(part, "tcm" if wording.is_tcm(text) else "diagnosis")]
+
+
+def _cites_item(text: str, clause: Clause) -> bool:
+    """Whether a clause follows a circled number that was used before: ①肺炎②痛风,①已否定."""
+    sign = text[max(clause.start - 1, 0) : clause.start]
+    return "①" <= sign <= "⑳" and text.find(sign) < clause.start - 1
 
 
 def _cue_leans_back(side: str, gap: Gap, followed: bool) -> bool:

@@ -57,6 +57,8 @@ class Wording:
         self.aftermath = fragment("aftermath")
         self.over = fragment("over")
         self.revising = fragment("revising", template="[ (]*{}")
+        self.blaming = fragment("blaming")
+        self.dated = fragment("dated")
         self.apart = fragment("apart")
         self.elsewhere = fragment("elsewhere")
         self.umbrella = fragment("umbrella")

@@ -31,6 +31,10 @@ MORE = {
     "面部烧伤": "T20.003",
     "瘢痕挛缩": "L90.502",
     "酒精性肝硬化": "K70.300",
+    "周围神经病": "G62.901",
+    "药物不良反应": "T88.700",
+    "骨折术后": "Z98.800",
+    "重叠综合征": "M35.100",
 }
 
 
@@ -211,6 +215,34 @@ def test_a_bone_without_a_term_does_not_vanish(gated):
     [results] = gated.normalize(["右胫腓骨开放性粉碎性骨折"])
     names = "".join(result.term or "" for result in results)
     assert ("胫骨" in names and "腓骨" in names) or "no_match" in {r.status for r in results}
+
+
+@pytest.mark.parametrize(
+    ("plain", "text", "category"),
+    [
+        ("①肺炎②痛风③高血压", "①肺炎②痛风③高血压，其中②经化验否定", "M10"),
+        ("①肺炎②痛风③高血压", "①肺炎②痛风③高血压，②经化验否定", "M10"),
+        ("1.肺炎 2.痛风 3.高血压", "1.肺炎 2.痛风 3.第一个不作数 4.高血压", "J18"),
+        ("1.周围神经病 2.药物不良反应", "周围神经病，药物不良反应", "G62"),
+        ("周围神经病", "周围神经病，长春新碱化疗的毒副反应", "G62"),
+        ("左胫骨骨折2天", "左胫骨骨折术后5年", "S82"),
+        ("左胫骨骨折", "左胫骨骨折术后3个月", "S82"),
+    ],
+)
+def test_words_that_cite_blame_or_date_a_diagnosis_hold_it(gated, plain, text, category):
+    assert category in accepted(gated, plain)
+    assert category not in accepted(gated, text)
+
+
+@pytest.mark.parametrize("first", ["支气管哮喘慢性阻塞性肺疾病", "肝炎胆管炎"])
+def test_an_overlap_of_other_diseases_is_not_that_of_connective_tissue(gated, first):
+    assert "M35" not in accepted(gated, f"{first}重叠综合征")
+
+
+def test_a_tumour_of_two_lobes_does_not_take_the_code_of_one(gated):
+    one, two = gated.normalize(["右肺下叶鳞癌", "右肺中下叶鳞癌"])
+    assert ("C34.3", "accepted") in [(result.code, result.status) for result in one]
+    assert ("C34.3", "accepted") not in [(result.code, result.status) for result in two]
 
 
 ACCEPTED = [

@@ -34,6 +34,9 @@ TERMS = """
     S27.100 创伤性血胸  W19.x00 跌倒
     O24.400 妊娠期糖尿病  P22.101 新生儿湿肺  S36.501 创伤性结肠破裂
     A49.300 支原体感染  J20.000 肺炎支原体急性支气管炎
+    B26.900 流行性腮腺炎  B26.000 流行性腮腺炎性睾丸炎  B01.900 水痘  B01.200 水痘肺炎
+    O03.400 不完全自然流产  N93.900 阴道出血
+    M50.201 颈椎间盘突出  M50.000 颈椎间盘突出伴脊髓病  M47.101 脊髓型颈椎病
 """.split()  # noqa: SIM905
 NAMES = TERMS[1::2]
 
@@ -93,6 +96,16 @@ def coded(coder, given):
     左腹股沟疝 | 右腹股沟疝 => -K40.901 K40.201
 """)
 def test_a_combination_is_counted_once(coder, given, expected):
+    assert coded(coder, given) == expected
+
+
+@table("""
+    流行性腮腺炎 | 流行性腮腺炎性睾丸炎 => -B26.900 B26.000
+    水痘 | 水痘肺炎 => -B01.900 B01.200
+    不完全自然流产 | 阴道出血 => ?O03.400 ?N93.900
+    颈椎间盘突出 | 脊髓型颈椎病 => ?M50.000 M47.101
+""")
+def test_a_plain_code_yields_to_its_complication(coder, given, expected):
     assert coded(coder, given) == expected
 
 
