@@ -104,7 +104,7 @@ def test_killed_in_each_stage_it_ends_the_same_and_repeats_at_most_one_chunk(spa
 
 
 def test_two_executors_survive_a_faulty_endpoint_within_its_rate(warehouse):
-    texts = [f"{text}{days}天" for text in TEXTS for days in range(1, 5)]
+    texts = [f"{text}，{OPEN_TEXT}{days}天" for text in TEXTS for days in range(1, 5)]
     warehouse.write(rows_of(texts))
     events = warehouse.folder / "events"
     events.mkdir()
