@@ -6,7 +6,7 @@ It uses only what every release has, so that it can drive a released checkout to
 import sys
 
 import rrnorm_jobs
-from rrnorm_jobs.spark.session import session
+from rrnorm_jobs.job import session
 
 if __name__ == "__main__":
     with session({}) as spark:
