@@ -57,6 +57,8 @@ class VisitStage:
         rules = self.rules
         if not rules.exist or (len(results) == 1 and not rules.any_cue.search(fold(text))):
             return results
+        if len(results) == 1 and results[0].term == text:  # Its words are its term's, and no sign.
+            return results
         return self.settle([Row(text, tuple(results))])[0]
 
     def row(self, text: str, results: Sequence[Result], flagged: bool, suspected: Suspected) -> Row:

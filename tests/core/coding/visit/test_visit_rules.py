@@ -35,6 +35,7 @@ TERMS = """
     O24.400 妊娠期糖尿病  P22.101 新生儿湿肺  S36.501 创伤性结肠破裂
     A49.300 支原体感染  J20.000 肺炎支原体急性支气管炎
     B26.900 流行性腮腺炎  B26.000 流行性腮腺炎性睾丸炎  B01.900 水痘  B01.200 水痘肺炎
+    O71.0 产程开始前子宫破裂  O71.001 妊娠期子宫破裂  O71.101 分娩期子宫破裂
     O03.400 不完全自然流产  N93.900 阴道出血
     M50.201 颈椎间盘突出  M50.000 颈椎间盘突出伴脊髓病  M47.101 脊髓型颈椎病
 """.split()  # noqa: SIM905
@@ -52,7 +53,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def coder(folder):
-    config = BuildConfig(morphology=folder / "m.csv")
+    # So small a ranker gives 湿肺 about the default threshold, on either side of it.
+    config = BuildConfig(morphology=folder / "m.csv", choose=0.12)
     rrnorm_core.build(folder / "terms.tsv", "test", folder / "bundle", config=config)
     return Normalizer.load(folder / "bundle")
 
@@ -288,3 +290,8 @@ def test_a_faulty_rule_is_named(tmp_path, name, line, message):
     (tmp_path / f"{name}.tsv").write_text(line, encoding="utf-8")
     with pytest.raises(RrnormError, match=message):
         Rules(Knowledge([tmp_path])).check()
+
+
+def test_a_name_that_waits_as_a_heading_is_not_recoded_by_its_own_words(coder):
+    [[result]] = coder.normalize(["产程开始前子宫破裂"])
+    assert (result.code, result.reason, result.rule) == ("O71.0", "heading", None)
