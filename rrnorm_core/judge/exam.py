@@ -131,16 +131,17 @@ def grade(
         right, settled = keys(terms), keys(case.settled)
         local = keys(case.chosen) | settled
         judged = local if answer is None else keys(pick.term for pick in answer) | settled
-        # Guessing the first candidate where the ranker named none costs no call either.
-        first = keys(case.chosen or [offer.term for offer in case.offers[:1]]) | settled
+        # Taking the first candidate, always or where the ranker named none, costs no call either.
+        first = keys(offer.term for offer in case.offers[:1]) | settled
+        filled = local if case.chosen else first
         ignored = keys(spared) - right
-        sets = (own - ignored for own in (judged, local, first))
+        sets = (own - ignored for own in (judged, local, first, filled))
         counts.append([[2 * len(right & own), len(right) + len(own)] for own in sets])
         new = {pick.term: pick for pick in answer or () if pick.term not in case.settled}
         picks += [
             (pick, key in right) for pick in new.values() for key in keys([pick.term]) - ignored
         ]
-    (judge_f1, local_f1, _), gains = _f1s(np.array(counts, float))
+    (judge_f1, local_f1, *_), gains = _f1s(np.array(counts, float))
     sure = [right for pick, right in picks if pick.sure]
     sat = sat.model_copy(
         update={

@@ -30,7 +30,7 @@ class DenseIndex:
 
     def vectors(self, terms: np.ndarray) -> np.ndarray:
         """The vectors of some terms."""
-        return self.index.reconstruct_batch(terms)
+        return self.index.reconstruct_batch(terms.astype(np.int64))  # FAISS 1.8 refuses longlong.
 
     def search(self, vectors: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
         """The cosines and places of each vector's nearest, best first."""
