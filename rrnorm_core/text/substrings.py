@@ -12,7 +12,7 @@ _BITS = 21
 class SubstringIndex:
     """Every place in the texts, sorted by the three characters that begin there.
 
-    >>> SubstringIndex(["急性胃炎", "胃癌", "肺炎"]).holders("胃")
+    >>> sorted(SubstringIndex(["急性胃炎", "胃癌", "肺炎"]).holders("胃"))
     [0, 1]
     """
 
@@ -25,12 +25,8 @@ class SubstringIndex:
         self._triples = triples[order].data
         self._owners = np.cumsum(points == 0, dtype=np.int32)[order].data
 
-    def holders(self, word: str) -> list[int]:
-        """The numbers of the texts that hold the word, in order."""
-        return sorted(set(self.each_holder(word)))
-
-    def each_holder(self, word: str) -> Iterator[int]:
-        """The same in any order and with repeats, for a caller that may need only the first."""
+    def holders(self, word: str) -> Iterator[int]:
+        """The numbers of the texts that hold the word, in any order and with repeats."""
         key = 0
         for char in word[:3]:
             key = key << _BITS | ord(char)

@@ -123,7 +123,7 @@ class Meanings:
 
     def is_used(self, words: str) -> bool:
         """Whether the characters stand together in an alias or a starter text."""
-        return next(self._usage.each_holder(words), None) is not None
+        return next(self._usage.holders(words), None) is not None
 
     @cached_property
     def _aliases(self) -> dict[str, list[str]]:

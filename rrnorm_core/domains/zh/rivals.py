@@ -41,7 +41,7 @@ class Rivals:
 
     def _is_clinical(self, word: str) -> bool:
         """Whether some name of a disease or an operation holds the word."""
-        return any(self._codes[term] < "U" for term in self._index.each_holder(word))
+        return any(self._codes[term] < "U" for term in self._index.holders(word))
 
     def _find(self, term: int, word: str, loosely: bool) -> tuple[Doubt | None, bool]:
         """The doubt, and whether the term's own subcategory has the word, which settles it."""
@@ -74,7 +74,7 @@ class Rivals:
         return "\n".join(self._names[other] for other in coded), coded
 
     def _search(self, char: str) -> frozenset[int]:
-        return frozenset(self._index.each_holder(char))
+        return frozenset(self._index.holders(char))
 
     @cached_property
     def _names(self) -> list[str]:

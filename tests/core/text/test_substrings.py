@@ -9,7 +9,8 @@ WORDS = st.text("胃肺炎癌a𠮷", max_size=6)
 
 @given(st.lists(WORDS), WORDS.filter(bool))
 def test_the_index_finds_what_a_scan_finds(texts, word):
-    assert SubstringIndex(texts).holders(word) == [n for n, t in enumerate(texts) if word in t]
+    found = sorted(set(SubstringIndex(texts).holders(word)))
+    assert found == [n for n, t in enumerate(texts) if word in t]
 
 
 @given(st.sets(st.integers(0, 70)), st.sets(st.integers(0, 70)))
