@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from rrnorm_core.batching import TextInput, batches, map_behind, text_inputs, without_collection
 from rrnorm_core.coding.decided import Applier, Decided
@@ -74,8 +75,7 @@ class Normalizer(Stages):
         rows = row_inputs(texts, suspected, visits, sexes, ages, departments)
         inputs = text_inputs(texts, components, contexts, self.reads_context)
         distinct, judge = list(dict.fromkeys(inputs)), judge or self.judge
-        on_gpu = self.neural and self.neural.on_gpu
-        if judge or self.ask_components or on_gpu or not self._workers.suit(distinct):
+        if judge or self.ask_components or not self._workers.suit(distinct):
             found = self._coded(distinct, rows.rule_for_texts, decided, judge)
         else:
             with without_collection():
@@ -110,6 +110,8 @@ class Normalizer(Stages):
 
     @cached_property
     def _workers(self) -> Workers:
+        if self.neural and self.neural.on_gpu:
+            return Workers(self.workers, partial(_coded_afresh, self.folder, self.device), True)
         return Workers(self.workers, self._coded)
 
     def analyse(
@@ -203,3 +205,13 @@ class Normalizer(Stages):
 
     def _error(self, reason: str | None) -> list[Result]:
         return [Result(edition=self.edition, status="error", reason=reason)]
+
+
+@cache
+def _opened(folder: Path, device: str | None) -> Normalizer:
+    return Normalizer.load(folder, device=device, threads=1)
+
+
+def _coded_afresh(folder: Path, device: str | None, *arguments: Any) -> list[list[Result]]:
+    """A share of the texts, in a worker that opens the bundle for itself."""
+    return _opened(folder, device)._coded(*arguments)

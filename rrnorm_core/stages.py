@@ -47,7 +47,7 @@ class Stages:
         if settings.profile == "full" or any(level.trained for level in settings.own_levels):
             require_extra("neural")
         self.manifest, self.bundle_id, self.edition = manifest, manifest.bundle_id, manifest.edition
-        self.folder, self.threads = folder, threads or 0
+        self.folder, self.device, self.threads = folder, device, threads or 0
         current = is_current(manifest)
         self.knowledge = bundle_knowledge(folder, manifest)
         self.termbase = Termbase.load(folder / "termbase.json")

@@ -1,4 +1,4 @@
-"""Shares a list among forked copies of this process, which have the bundle loaded already."""
+"""Shares a list among processes: forked ones, which have the bundle loaded, or fresh ones."""
 
 import gc
 import multiprocessing
@@ -17,6 +17,8 @@ from rrnorm_core.errors import RrnormError
 
 _SMALLEST_SHARE, _LARGEST_SHARE = 250, 1000
 _MOST_BY_DEFAULT = 16
+_MOST_FRESH, _WORTH_FRESH = 8, 4000
+"""A fresh process takes seconds to start, and memory of its own. Fewer texts do not repay that."""
 _work: Callable[..., list]
 """What this process does with a share, if it is a worker."""
 
@@ -29,19 +31,29 @@ def every_core() -> int:
 class Workers:
     """Processes that each run `work` on one thread. They start when a list is long enough."""
 
-    def __init__(self, count: int, work: Callable[..., list]) -> None:
+    def __init__(self, count: int, work: Callable[..., list], fresh: bool = False) -> None:
+        """`fresh` ones are not forked, as CUDA needs, and get `work` by pickle."""
         # Elsewhere a fork is unsafe, or there is none.
         self._count, self._work = count if sys.platform == "linux" else 1, work
+        self._fewest, self._start = 2 * _SMALLEST_SHARE, "fork"
+        if fresh:
+            self._count, self._fewest, self._start = (
+                min(self._count, _MOST_FRESH),
+                _WORTH_FRESH,
+                "spawn",
+            )
         self._pool: ProcessPoolExecutor | None = None
 
     def suit(self, items: Sequence) -> bool:
         """Whether sharing these is quicker than working on them here."""
-        return self._count > 1 and len(items) >= 2 * _SMALLEST_SHARE
+        return self._count > 1 and len(items) >= (
+            2 * _SMALLEST_SHARE if self._pool else self._fewest
+        )
 
     def map(self, items: Sequence, *arguments: Any) -> list:
         """What `work(items, *arguments)` gives."""
         self._pool = self._pool or ProcessPoolExecutor(
-            self._count, multiprocessing.get_context("fork"), _become_worker, (self._work,)
+            self._count, multiprocessing.get_context(self._start), _become_worker, (self._work,)
         )
         rounds = -(-len(items) // (self._count * _LARGEST_SHARE))
         size = max(-(-len(items) // (self._count * rounds)), _SMALLEST_SHARE)

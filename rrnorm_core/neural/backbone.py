@@ -1,12 +1,11 @@
 """A pretrained transformer and its tokenizer, run on sequences laid end to end.
 
 Diagnoses are short and uneven, so padding them would waste about half of the arithmetic. Only
-attention needs to know where a sequence ends, and it takes the sequences of each length together.
+attention needs to know where a sequence ends.
 """
 
 import json
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -40,13 +39,40 @@ def attend_alike(query: Tensor, key: Tensor, value: Tensor, count: int) -> Tenso
     return nn.functional.scaled_dot_product_attention(*three).transpose(1, 2).reshape(-1, *shape)
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, lengths: Sequence[int]) -> Tensor:
-    """`Attention` within each sequence."""
+def attend_by_length(query: Tensor, key: Tensor, value: Tensor, lengths: Sequence[int]) -> Tensor:
+    """`Attention` within each sequence, with no wasted arithmetic."""
     runs = [(len(list(same)), length) for length, same in groupby(lengths)]
     sizes = [count * length for count, length in runs]
     parts = zip(runs, query.split(sizes), key.split(sizes), value.split(sizes), strict=True)
-    with sdpa_kernel(_KERNELS) if query.is_cuda else nullcontext():
-        return torch.cat([attend_alike(q, k, v, count) for (count, _), q, k, v in parts])
+    return torch.cat([attend_alike(q, k, v, count) for (count, _), q, k, v in parts])
+
+
+def padded_attention(lengths: Sequence[int], device: torch.device) -> Attention:
+    """`Attention` within each sequence, in one kernel: a GPU waits for each that is launched."""
+    count, longest = len(lengths), max(lengths)
+    filled = np.arange(longest) < np.array(lengths)[:, None]
+    mask = torch.as_tensor(filled[:, None, None], device=device)
+    places = torch.as_tensor(np.flatnonzero(filled), device=device)
+
+    def pad(part: Tensor) -> Tensor:
+        rows = part.new_zeros(count * longest, *part.shape[1:]).index_copy(0, places, part)
+        return rows.unflatten(0, (count, longest)).transpose(1, 2)
+
+    def attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        with sdpa_kernel(_KERNELS):
+            states = nn.functional.scaled_dot_product_attention(
+                *map(pad, (query, key, value)), mask
+            )
+        return states.transpose(1, 2).flatten(0, 1).index_select(0, places)
+
+    return attention
+
+
+def attention_within(lengths: Sequence[int], device: torch.device) -> Attention:
+    """The device's quicker way to attend within sequences of these lengths."""
+    if device.type == "cpu":
+        return partial(attend_by_length, lengths=lengths)
+    return padded_attention(lengths, device)
 
 
 def _through(layer: nn.Module, states: Tensor, attention: Attention, kept: Tensor | None) -> Tensor:
@@ -122,7 +148,7 @@ class Backbone(nn.Module):
         positions = self.tensor(spread(np.array(lengths))[1])
         half = self.precision != torch.float32
         with torch.autocast(inputs.device.type, self.precision, enabled=half):
-            states = self.states(inputs, positions, partial(attend, lengths=lengths))
+            states = self.states(inputs, positions, attention_within(lengths, inputs.device))
         return states[: len(inputs) - spare].float()
 
     def states(

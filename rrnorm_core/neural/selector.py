@@ -6,13 +6,12 @@ with a candidate through one kind of component, with every other token masked ou
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rrnorm_core.neural.backbone import Attention, Backbone, BackboneModel, attend
+from rrnorm_core.neural.backbone import Attention, Backbone, BackboneModel, attention_within
 from rrnorm_core.neural.listing import BRANCHES, MARKS, OPENING, Listing, branch_pairs, pair_tokens
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.sparse import spread
@@ -52,7 +51,7 @@ class Branch(nn.Module):
         narrowed = self.narrow(backbone.embed(distinct).detach())
         # Plain indexing would sum its gradient in an order that depends on the threads.
         inputs = nn.functional.embedding(backbone.tensor(repeats), narrowed)
-        attention = partial(attend, lengths=lengths)
+        attention = attention_within(lengths, inputs.device)
         states = self.states(inputs, backbone.tensor(roles), backbone.tensor(places), attention)
         return _means(states, lengths)[backbone.tensor(np.argsort(order))]
 

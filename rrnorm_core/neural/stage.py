@@ -92,7 +92,6 @@ class NeuralStage:
         # OpenMP's count follows the process's cores, OMP_NUM_THREADS and threadpoolctl.
         threads = self.threads or faiss.omp_get_max_threads()
         if self.on_gpu:
-            faiss.omp_set_num_threads(threads)
             return part(0, len(mentions))
         threads = max(1, min(threads, _MOST_THREADS, len(mentions) // _FEWEST_MENTIONS))
         cuts = [len(mentions) * number // threads for number in range(threads + 1)]

@@ -11,6 +11,7 @@ from rrnorm_core.neural.backbone import Backbone
 from rrnorm_core.neural.config import EncoderConfig
 from rrnorm_core.neural.dense import DenseIndex
 from rrnorm_core.neural.encoder import Encoder, wholes
+from rrnorm_core.neural.gpu import DeviceIndex
 from rrnorm_core.neural.runtime import Runtime
 from rrnorm_core.neural.windows import BAR, FINE, SCALE, members
 from rrnorm_core.retrieve.lexical import LexicalIndex, gram_weights
@@ -71,7 +72,8 @@ class EncoderTrainer:
 
     def index(self) -> DenseIndex:
         """The termbase as the encoder now sees it."""
-        return DenseIndex.of(self.encoder.vectors(self._terms, self._runtime))
+        exact = DenseIndex.of(self.encoder.vectors(self._terms, self._runtime))
+        return DeviceIndex.on(self._runtime, exact)
 
     def negatives(self, epoch: int) -> list[np.ndarray]:
         """Each example's nearest wrong terms: by spelling at first, then by the model."""

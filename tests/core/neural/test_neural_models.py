@@ -15,12 +15,13 @@ from rrnorm_core.decompose.query import Query
 from rrnorm_core.domains.zh.domain import ChineseDiagnoses
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.neural.backbone import Backbone, attend
+from rrnorm_core.neural.backbone import Backbone, attend_by_length, padded_attention
 from rrnorm_core.neural.blend import Blend, cross_fit
 from rrnorm_core.neural.cpu import Graph, Int8Index
 from rrnorm_core.neural.dense import DenseIndex
 from rrnorm_core.neural.encoder import Encoder
 from rrnorm_core.neural.export import search_graph
+from rrnorm_core.neural.gpu import DeviceIndex
 from rrnorm_core.neural.listing import BRANCHES, Lister, TermInfo, kind_letters
 from rrnorm_core.neural.networks import open_networks
 from rrnorm_core.neural.runtime import Runtime
@@ -238,6 +239,14 @@ def test_the_search_in_eight_bits_finds_terms_as_near_as_the_exact_one_does(term
     )
 
 
+def test_the_search_on_a_device_equals_the_exact_one():
+    vectors = np.random.default_rng(0).normal(size=(2400, 16)).astype(np.float32)
+    exact, queries = DenseIndex.of(vectors[:50]), vectors[50:]
+    cosines, places = DeviceIndex.on(Runtime.choose(), exact).search(queries, 6)
+    np.testing.assert_allclose(cosines, exact.search(queries, 6)[0], atol=1e-4)
+    np.testing.assert_array_equal(places[:, 0], exact.search(queries, 1)[1][:, 0])
+
+
 @pytest.mark.parametrize("device", ["cuda:99", "gpu"])
 def test_a_missing_device_is_named(device):
     with pytest.raises(RrnormError, match=f"no device '{device}'.*cpu"):
@@ -270,19 +279,25 @@ def test_a_card_needs_kernels_in_this_build_of_torch(card, built, usable, monkey
 
 
 def test_attention_on_a_gpu_leaves_cudnn_out(monkeypatch):
-    class OnGpu(torch.Tensor):
-        is_cuda = True
-
     allowed = []
 
-    def attention(query, key, value):
+    def attention(query, key, value, mask):
         backends = torch.backends.cuda
-        allowed.append((backends.cudnn_sdp_enabled(), backends.flash_sdp_enabled()))
+        allowed.append((backends.cudnn_sdp_enabled(), backends.mem_efficient_sdp_enabled()))
         return value
 
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", attention)
-    attend(*[torch.ones(5, 2, 4).as_subclass(OnGpu)] * 3, [2, 3])
-    assert allowed == [(False, True)] * 2
+    padded_attention([2, 3], CPU)(*[torch.ones(5, 2, 4)] * 3)
+    assert allowed == [(False, True)]
+
+
+@settings(max_examples=20)
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=6))
+def test_a_gpus_attention_equals_a_cpus(lengths):
+    three = torch.randn(3, sum(lengths), 2, 8, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(
+        padded_attention(lengths, CPU)(*three), attend_by_length(*three, lengths)
+    )
 
 
 def test_the_blend_trusts_a_measure_that_helps_and_ignores_noise():
