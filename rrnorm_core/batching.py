@@ -17,6 +17,7 @@ T = TypeVar("T")
 CONTEXT_LIMIT = 50_000
 """Where a bundle reads contexts, one of this many characters or more makes its text an `error`."""
 BATCH = 1024
+_MANY_OBJECTS = 20_000
 
 
 class TextInput(NamedTuple):
@@ -80,7 +81,17 @@ def without_collection() -> Iterator[None]:
         yield
     finally:
         if enabled:
+            if gc.get_count()[0] > _MANY_OBJECTS:
+                _make_old()
             gc.enable()
+
+
+def _make_old() -> None:
+    """Spare the objects made so far the collections that young ones get."""
+    were_frozen = gc.get_freeze_count()
+    gc.freeze()
+    if not were_frozen:
+        gc.unfreeze()
 
 
 def _as_text(value: object) -> str:

@@ -70,6 +70,9 @@ class Result:
     rule: str | None = None
     """The visit rule that changed or doubted it, and why: `pregnancy: 孕32周`."""
 
+    def __reduce__(self) -> tuple:
+        return _result, _stored(self)
+
     @property
     def category(self) -> str | None:
         """`C50` for `C50.902`."""
@@ -99,4 +102,13 @@ class Result:
 
 FIELDS = (*Result.__slots__, "category", "chapter")
 """What a result has in a file or table, in order."""
-_values = attrgetter(*FIELDS)
+_values, _stored = attrgetter(*FIELDS), attrgetter(*Result.__slots__)
+_setters = [getattr(Result, name).__set__ for name in Result.__slots__]
+
+
+def _result(*values: Any) -> Result:
+    """A result from a worker, made several times as quickly as a frozen dataclass's own way."""
+    result = object.__new__(Result)
+    for put, value in zip(_setters, values, strict=True):
+        put(result, value)
+    return result

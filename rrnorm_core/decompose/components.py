@@ -1,8 +1,9 @@
 """The parts of a diagnosis, in RR-Norm's six kinds."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from rrnorm_core.records import record
 
 Kind = Literal["disease", "site", "operation", "modifier", "separator", "invalid"]
 
@@ -10,7 +11,7 @@ PUNCTUATION = re.compile(r"[;；。、?？!！|\n①-⑳]|[,，.．:：/／](?!\
 """A mark that ends a diagnosis, which the marks in 4/5 and 1.5cm do not."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Component:
     """A span of a text, in code points, end exclusive."""
 

@@ -11,6 +11,7 @@ from rrnorm_core.decompose.components import Component
 from rrnorm_core.decompose.query import Query, Rewriter
 from rrnorm_core.decompose.recogniser import Recogniser
 from rrnorm_core.match.reading import CHECKED, Reading
+from rrnorm_core.records import record
 from rrnorm_core.results import Assertion
 from rrnorm_core.text.patterns import Pattern
 from rrnorm_core.text.spans import Span
@@ -24,7 +25,7 @@ Answers = Sequence[Sequence[Component] | None]
 """For each text, the LLM's components, if it gave any."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Mention:
     """Segments that share an assertion: 胃炎，胃息肉，否认出血 has 胃炎;胃息肉 and 出血."""
 

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
-from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from rrnorm_core.coding.coder import Coder
@@ -175,6 +174,8 @@ def _features(finding: Finding) -> tuple[float, float, float]:
 
 def _fit(picks: Sequence[tuple[Finding, bool]]) -> tuple[float, ...]:
     """A logistic regression of being right. Neither being sure nor being likely counts against."""
+    from scipy.optimize import minimize  # Slow to import, and coding does not need it.
+
     signed = np.array([np.multiply(_features(pick), 1 if right else -1) for pick, right in picks])
 
     def loss(weights: np.ndarray) -> float:

@@ -20,7 +20,7 @@ class Knowledge:
         self._folders = tuple(folders)
         self._added = added or {}
         self._parsed: dict[str, Rows] = {}
-        self._shared: dict[Callable, Any] = {}
+        self._shared: dict[tuple[Callable, int], tuple[Any, object]] = {}
 
     @classmethod
     def shipped(cls, domain: str = "zh_diagnosis", extra: Path | None = None) -> "Knowledge":
@@ -40,11 +40,12 @@ class Knowledge:
             ] + self._added.get(table, [])
         return self._parsed[table]
 
-    def shared(self, make: Callable[["Knowledge"], T]) -> T:
-        """What `make` builds from the tables, built once for all the stages that ask."""
-        if make not in self._shared:
-            self._shared[make] = make(self)
-        return self._shared[make]
+    def shared(self, make: Callable[..., T], source: object = None) -> T:
+        """What `make` builds from the tables or another `source`, once for all who ask."""
+        source = self if source is None else source
+        if (key := (make, id(source))) not in self._shared:
+            self._shared[key] = make(source), source  # Kept, so that its id stays its own.
+        return self._shared[key][0]
 
     def words(self, table: str) -> list[str]:
         """Every cell of a table that is a plain list."""

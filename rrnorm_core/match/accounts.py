@@ -1,11 +1,11 @@
 """What the gate asks of a domain: which words of a segment its terms do not explain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 from rrnorm_core.match.proposal import Match
+from rrnorm_core.records import record
 from rrnorm_core.text.segments import Segment
 from rrnorm_core.text.spans import Span
 
@@ -31,7 +31,7 @@ class Leftover(NamedTuple):
     """In the segment's text."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Account:
     """How well some matches explain one segment."""
 

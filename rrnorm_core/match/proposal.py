@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rrnorm_core.match.reading import Reading
+from rrnorm_core.records import record
 from rrnorm_core.text.segments import Segment
 from rrnorm_core.text.spans import Span
 
@@ -42,7 +43,7 @@ def _nothing(span: Span) -> tuple[Scored, ...]:
     return ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Proposal:
     """One text, with its readings and the terms proposed for them."""
 

@@ -1,9 +1,9 @@
 """What the levels say of a segment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
+from rrnorm_core.records import record
 from rrnorm_core.results import Method
 from rrnorm_core.text.segments import Segment
 
@@ -11,7 +11,7 @@ CHECKED = frozenset({Method.ALIAS, Method.RULE})
 """Sure levels that rest on our conventions, where a hospital's own labels may have others."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Reading:
     """A segment, and the terms that a level found for it: 高血压 is the term 高血压, by `exact`."""
 

@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain, filterfalse
 
+from rrnorm_core.records import record
 from rrnorm_core.results import Role
 from rrnorm_core.termbase.codes import category, is_lone_asterisk, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
@@ -14,10 +15,11 @@ from rrnorm_core.termbase.termbase import Termbase
 _ICD_LEVEL = re.compile(r"[A-Z]\d\d(X|\d{0,2})|\d{2,4}")
 _ADDED = re.compile(r"\d\dx\d{3}")
 """国临 adds such codes to the national six digits, a few for a name that already has one."""
+_SIGN = re.compile(r"[+*†]")
 _RANGE = re.compile(r"[A-Z]?\d\d(\.\d)?[-~–][A-Z]?\d\d(\.\d)?")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Choice:
     """A term's code for one role."""
 
@@ -45,8 +47,8 @@ class Hierarchy:
         """The most specific code for each role, the diagnosis first."""
         if term not in self._choices:
             codes = self._termbase.codes[term]
-            groups = [[c for c in codes if is_morphology(c) == wanted] for wanted in (False, True)]
-            chosen = [self._choose(group) for group in groups if group]
+            groups = [[*filterfalse(is_morphology, codes)], [*filter(is_morphology, codes)]]
+            chosen = [*map(self._choose, filter(None, groups))]
             self._choices[term] = chosen or [Choice(None, "diagnosis", "no_code")]
         return self._choices[term]
 
@@ -62,7 +64,7 @@ class Hierarchy:
 
     @cached_property
     def _codes(self) -> list[str]:
-        return sorted(code for codes in self._termbase.codes for code in codes)
+        return sorted(chain.from_iterable(self._termbase.codes))
 
     def _choose(self, codes: list[str]) -> Choice:
         if len(codes) == 1:
@@ -84,9 +86,9 @@ class Hierarchy:
         return "heading" if self.is_heading(code) else None
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 12)
 def _stem(code: str) -> str:
-    return re.split(r"[+*†]", code)[0].replace(".", "").upper()
+    return _SIGN.split(code, 1)[0].replace(".", "").upper()
 
 
 def _is_under(stem: str, parent: str) -> bool:

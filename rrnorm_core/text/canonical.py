@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
+
+from rrnorm_core.records import record
 
 _SPECIAL = {
     **dict.fromkeys("\n\r\v\f\x01\x02\x03\x04\x1c\x1d\x1e\x1f\x85\u2028\u2029", "\n"),
@@ -62,7 +63,7 @@ class _Spellings(dict[int, str]):
 _SPELLINGS = _Spellings()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Canonical:
     """A respelt text."""
 

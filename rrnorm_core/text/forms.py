@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
-from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind
+from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind, scanning
 
 _SQUARE = re.compile(r"\[([^\[\]]+)\]")
 _ROUND = re.compile(r"\(([^()]+)\)")
@@ -15,7 +15,7 @@ _ROUND = re.compile(r"\(([^()]+)\)")
 def _patterns(knowledge: Knowledge) -> tuple[Pattern, Pattern, Pattern]:
     cells = cells_by_kind(knowledge, "name_fillers")
     return (
-        any_pattern(cells.get("filler", ()), ",?{}"),
+        scanning(any_pattern(cells.get("filler", ()), ",?{}")),
         any_pattern(cells.get("optional", ()), r"\({}\)|\([^()]+\)(?=[^(,])"),
         any_pattern(cells.get("synonym", ()), "{}$"),
     )

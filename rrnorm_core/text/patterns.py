@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.text.sieve import traits
 
 Pattern = re.Pattern[str]
 _NOTHING = "(?!)"
@@ -24,7 +25,16 @@ def any_pattern(patterns: Iterable[str], template: str = "{}") -> Pattern:
 
 def any_word(words: Iterable[str]) -> Pattern:
     """An expression that matches the longest of some plain words."""
-    return any_pattern(map(re.escape, sorted(words, key=len, reverse=True)))
+    endings: dict[str, list[str]] = {}
+    for word in sorted(words, key=len, reverse=True):
+        endings.setdefault(word[:1], []).append(re.escape(word[1:]))
+    return any_pattern(f"{re.escape(first)}(?:{'|'.join(own)})" for first, own in endings.items())
+
+
+def scanning(pattern: Pattern) -> Pattern:
+    """The same expression, made to pass quickly over characters that begin no match."""
+    first = "".join(sorted(traits(pattern.pattern).first))
+    return re.compile(f"(?=[{re.escape(first)}])(?:{pattern.pattern})") if first else pattern
 
 
 def cells_by_kind(knowledge: Knowledge, table: str) -> dict[str, list[str]]:

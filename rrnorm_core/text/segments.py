@@ -1,8 +1,8 @@
 """The parts of a text, and what each asserts."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from rrnorm_core.records import record
 from rrnorm_core.results import Assertion
 from rrnorm_core.text.spans import Span
 
@@ -37,7 +37,7 @@ class Stance(NamedTuple):
         return self.whether == "affirmed" and self.whose != "other"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Segment:
     """A part of a text that says one thing."""
 
@@ -47,7 +47,7 @@ class Segment:
     """The original index of each character of `text`."""
     start: int
     end: int
-    stance: Stance = Stance()  # noqa: RUF009
+    stance: Stance = Stance()
     kind: Kind = "diagnosis"
     context: str = ""
     """The document around the text, if the domain reads it."""

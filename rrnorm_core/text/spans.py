@@ -24,7 +24,7 @@ class Positions(int):
     @classmethod
     def of(cls, spans: Iterable[Span]) -> Self:
         """The places in any of some spans."""
-        return cls.union((1 << end) - (1 << start) for start, end in spans)
+        return cls.union([(1 << end) - (1 << start) for start, end in spans])
 
     @classmethod
     def union(cls, sets: Iterable[int]) -> Self:

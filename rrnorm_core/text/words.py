@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from ahocorasick import Automaton
@@ -19,6 +20,10 @@ class Token(NamedTuple):
     word: str
 
 
+_token = partial(tuple.__new__, Token)
+"""`Token._make`, at a third of its cost."""
+
+
 class WordFinder:
     """A word never matches inside a Latin word or, unless `in_numbers`, inside a number.
 
@@ -34,29 +39,32 @@ class WordFinder:
         self._automaton.make_automaton()
         self._is_empty = not len(self._automaton)
 
+    def may_occur(self, text: str) -> bool:
+        """Whether the text holds a word, if only inside a Latin word or a number."""
+        return not self._is_empty and any(self._automaton.iter(text))
+
     def occurrences(self, text: str) -> list[tuple[int, int, str]]:
         """The start, end and word of each, by their ends. They may overlap."""
         if self._is_empty:
             return []
-        if not _TWO_IN_A_ROW.search(text):
-            return [(at + 1 - len(word), at + 1, word) for at, word in self._automaton.iter(text)]
+        found = [(at + 1 - len(word), at + 1, word) for at, word in self._automaton.iter(text)]
+        if not (found and _TWO_IN_A_ROW.search(text)):
+            return found
         inside = {match.end() for match in self._unbroken.finditer(text)}
-        return [
-            (start, last + 1, word)
-            for last, word in self._automaton.iter(text)
-            if (start := last + 1 - len(word)) not in inside and last + 1 not in inside
-        ]
+        return [each for each in found if each[0] not in inside and each[1] not in inside]
 
     def longest(self, text: str) -> list[Token]:
         """Occurrences that do not overlap: the leftmost wins, then the longest."""
         if len(every := self.occurrences(text)) < 2:
-            return [Token(*found) for found in every]
-        # They come in order of their ends, so the last one from each start is its longest.
-        tokens, reached = [], 0
-        for found in sorted({found[0]: found for found in every}.values()):
-            if found[0] >= reached:
-                tokens.append(Token(*found))
-                reached = found[1]
+            return [_token(every[0])] if every else []
+        tokens: list[Token] = []
+        start, reached = -1, 0
+        for found in sorted(every):
+            if found[0] == start:
+                tokens[-1], reached = _token(found), found[1]
+            elif found[0] >= reached:
+                tokens.append(_token(found))
+                start, reached, _ = found
         return tokens
 
     def outermost(self, text: str) -> list[tuple[int, int, str]]:

@@ -1,7 +1,6 @@
 """Reads an English text: a phrase, or a few clauses, each with its stance."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from rrnorm_core.domains.en.defaults import DefaultNames, is_icd
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.match.words import Words
+from rrnorm_core.records import record
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.patterns import any_pattern, cells_by_kind
@@ -21,7 +21,7 @@ _CODE = re.compile(r"(?:[A-Za-z]+:)?[A-Za-z]\d[\dA-Za-z.]+")
 _HISTORIES = {"family": "family history of", "history": "personal history of"}
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class PhraseSegment(Segment):
     """A segment whose `text` is modified words, which have lost their case and "due to"."""
 

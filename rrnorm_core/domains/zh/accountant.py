@@ -43,7 +43,7 @@ class ChineseAccountant:
     def __init__(self, termbase: Termbase, knowledge: Knowledge) -> None:
         self._termbase, self._knowledge = termbase, knowledge
         self._harmless, self._wording = knowledge.shared(Harmless), knowledge.shared(Wording)
-        self._rivals = Rivals(termbase)
+        self._rivals = knowledge.shared(Rivals, termbase)
         self._ambiguous = {row[0] for row in folded_rows(knowledge, "ambiguous")}
         self._cue_characters = set("".join(knowledge.words("cue_characters")))
         self._unvouchable = set(knowledge.words("unvouchable"))

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.records import record
 from rrnorm_core.text.canonical import Canonical
-from rrnorm_core.text.patterns import any_pattern, cells_by_kind
+from rrnorm_core.text.patterns import any_pattern, cells_by_kind, scanning
 from rrnorm_core.text.spans import Span
 
 _HAN = "一-鿿"
@@ -56,7 +56,7 @@ _Cut = tuple[int, int, Gap, str | None]
 _GAPS = {gap.name.lower(): gap for gap in Gap}
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Clause:
     """A stretch of the canonical text between two separators."""
 
@@ -156,10 +156,12 @@ class ClauseCutter:
     def __init__(self, knowledge: Knowledge) -> None:
         headings = cells_by_kind(knowledge, "headings")
         self._headings = {kind: any_pattern(cells) for kind, cells in headings.items()}
-        self._heading = any_pattern(cell for cells in headings.values() for cell in cells)
+        self._heading = scanning(any_pattern(cell for own in headings.values() for cell in own))
 
     def cut(self, text: str, opened: list[Span], names: list[Span]) -> list[Clause]:
         """The clauses in order. Nothing is cut in `names`, or in brackets that are not `opened`."""
+        if text.isalpha() and not (_MAY_MARK.search(text) or self._heading.search(text)):
+            return [Clause(0, len(text), Gap.STOP)]
         cuts: list[_Cut] = []
         closed = set(brackets(text)).difference(opened)
         shielded = {i for span in (*closed, *names) for i in range(*span)}
@@ -206,4 +208,4 @@ def _between(text: str, cuts: list[_Cut]) -> list[Clause]:
 
 def brackets(text: str) -> list[Span]:
     """The spans of the innermost pairs of brackets."""
-    return [match.span() for match in _BRACKET.finditer(text)]
+    return [] if text.isalnum() else [match.span() for match in _BRACKET.finditer(text)]

@@ -2,18 +2,25 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import groupby
 from re import Match
 
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.termbase.codes import ByCode, CodeRanges, is_morphology
-from rrnorm_core.text.edges import ByEdge
+from rrnorm_core.termbase.codes import CodeRanges, is_morphology
 from rrnorm_core.text.patterns import Pattern, any_pattern
+from rrnorm_core.text.sieve import Sieve, numbers
 from rrnorm_core.text.spans import Span
 
 Finder = Callable[[str], Match[str] | None]
-_SIDES = {"start": "^", "end": "$", "any": "*", "remark": "$^", "grade": "$^"}
-"""Where the words of each position may be dropped: at the start, at the end, or anywhere."""
+_PLACES = (
+    ("^", ("start", "remark")),
+    ("$", ("end", "remark")),
+    ("*", ("any",)),
+    ("^", ("grade",)),
+    ("$", ("grade",)),
+)
+"""In order, the positions whose words may be dropped at the start, at the end, or anywhere."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +31,6 @@ class Modifier:
     replacement: str
     codes: CodeRanges | None
     """Those that the words are harmless for; None is any."""
-    expressions: tuple[str, ...]
-
-    @cached_property
-    def anywhere(self) -> Pattern:
-        """The expressions, the longest first so that a short one seldom hides another."""
-        return any_pattern(sorted(self.expressions, key=len, reverse=True))
 
     @property
     def movable(self) -> bool:
@@ -48,69 +49,70 @@ class Harmless:
         grouped: dict[tuple[str, str, str], list[str]] = {}
         for position, replacement, codes, *expressions in knowledge.rows("harmless"):
             grouped.setdefault((position, replacement, codes), []).extend(filter(None, expressions))
-        self._all = [
-            Modifier(position, new.strip("-"), None if to == "-" else CodeRanges.parse(to), (*own,))
-            for (position, new, to), own in grouped.items()
-        ]
-        grades = {modifier for modifier in self._all if modifier.position == "grade"}
-        sides = [
-            _Side(side, [m for m in self._all if side in _SIDES.get(m.position, "") and m in kind])
-            for kind in (set(self._all) - grades, grades)
-            for side in "^$*"
-        ]
-        self._sides = [side for side in sides if side.modifiers]
+        self._rows: list[tuple[Modifier, str]] = []
+        for (position, new, to), expressions in grouped.items():
+            ranges = None if to == "-" else CodeRanges.parse(to)
+            modifier = Modifier(position, new.strip("-"), ranges)
+            self._rows += ((modifier, expression) for expression in expressions)
+        self._places = [(side, self._at(*positions)) for side, positions in _PLACES]
+        self._grades = self._at("grade")
+        self._pattern = cache(self._compile)
+        self._finders = lru_cache(maxsize=1 << 12)(self._find_finders)
 
     def droppable(self, text: str) -> Iterator[tuple[Modifier, Match[str]]]:
         """Words at the edge of a text, or listed for any place, that may be dropped."""
-        for side in self._sides if text else ():
-            for modifier, find in side.finders(text):
-                if match := find(text):
-                    yield modifier, match
+        sieve = self._sieve
+        if not text or not (held := sieve.within(text)):
+            return
+        likely = {
+            "^": held & sieve.starting(text[0]),
+            "$": held & sieve.ending(text[-1]),
+            "*": held,
+        }
+        for side, placed in self._places:
+            if rows := likely[side] & placed:
+                for modifier, finders in self._finders(side, rows):
+                    leftmost = None
+                    for find in finders:
+                        match = find(text)
+                        if match and not (leftmost and leftmost.start() <= match.start()):
+                            leftmost = match
+                    if leftmost:
+                        yield modifier, leftmost
 
     def spans(self, text: str, codes: Sequence[str], names: str) -> Iterator[Span]:
         """Every stretch that is harmless beside terms with these codes and these joined names."""
-        stems = {code[:5] for code in codes if not is_morphology(code)} or {""}
-        for modifier in {modifier for stem in stems for modifier in self._by_code.covering(stem)}:
-            if modifier.replacement in names:
-                for match in modifier.anywhere.finditer(text):
-                    yield match.span()
+        stems = {code[:5] for code in codes if not is_morphology(code)}
+        for row in numbers(self._sieve.within(text)):
+            modifier = self._rows[row][0]
+            if modifier.replacement in names and (
+                not modifier.codes or modifier.codes.cover(stems)
+            ):
+                yield from map(Match.span, self._pattern(row).finditer(text))
 
     def is_grade(self, text: str) -> bool:
         """Whether the text is only a grade or a stage of some disease, as ti-rads3类 is."""
-        near = self._by_first.at(text[:1])
-        return any(m.position == "grade" and m.anywhere.fullmatch(text) for m in near)
+        sieve = self._sieve
+        rows = self._grades & sieve.starting(text[:1]) & sieve.ending(text[-1:])
+        return any(self._pattern(row).fullmatch(text) for row in numbers(rows & sieve.within(text)))
 
     @cached_property
-    def _by_code(self) -> ByCode[Modifier]:
-        return ByCode((modifier, modifier.codes) for modifier in self._all)
+    def _sieve(self) -> Sieve:
+        return Sieve(expression for _, expression in self._rows)
 
-    @cached_property
-    def _by_first(self) -> ByEdge[Modifier]:
-        return ByEdge((modifier, modifier.expressions) for modifier in self._all)
+    def _at(self, *positions: str) -> int:
+        """The rows with one of these positions, as a sieve gives them."""
+        return sum(1 << row for row, (own, _) in enumerate(self._rows) if own.position in positions)
 
+    def _find_finders(self, side: str, rows: int) -> list[tuple[Modifier, list[Finder]]]:
+        """The modifiers of some rows, each with what finds its words on that side."""
 
-class _Side:
-    """The modifiers for one place in a text: its start (^), its end ($) or anywhere (*)."""
+        def finder(row: int) -> Finder:
+            pattern = self._pattern(row, "{}$") if side == "$" else self._pattern(row)
+            return pattern.match if side == "^" else pattern.search
 
-    def __init__(self, side: str, modifiers: list[Modifier]) -> None:
-        self._side, self.modifiers = side, modifiers
-        self._finder = cache(self._compile)
-        self._at: dict[str, list[tuple[Modifier, Finder]]] = {}
+        grouped = groupby(numbers(rows), lambda row: self._rows[row][0])
+        return [(modifier, [*map(finder, own)]) for modifier, own in grouped]
 
-    def finders(self, text: str) -> list[tuple[Modifier, Finder]]:
-        """Those that the text's characters allow, each with what finds its words."""
-        if self._side == "*":
-            return [*map(self._finder, sorted(self._edges.anywhere(text)))]
-        char = text[0] if self._side == "^" else text[-1]
-        if char not in self._at:
-            self._at[char] = [*map(self._finder, self._edges.at(char))]
-        return self._at[char]
-
-    @cached_property
-    def _edges(self) -> ByEdge[int]:
-        return ByEdge(enumerate(m.expressions for m in self.modifiers), last=self._side == "$")
-
-    def _compile(self, number: int) -> tuple[Modifier, Finder]:
-        modifier = self.modifiers[number]
-        pattern = any_pattern(modifier.expressions, "{}$" if self._side == "$" else "{}")
-        return modifier, pattern.match if self._side == "^" else pattern.search
+    def _compile(self, row: int, template: str = "{}") -> Pattern:
+        return any_pattern([self._rows[row][1]], template)

@@ -4,10 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+
+import numpy as np
 
 from rrnorm_core.domains.zh.names import Found, NameIndex
 from rrnorm_core.results import Method
+from rrnorm_core.text.substrings import code_points
 
 _FILE = "homophones.json"
 _SHORTEST, _LONGEST = 2, 20
@@ -17,8 +21,14 @@ _LONG = 4
 _BLURRED = re.compile(r"(?<=[zcs])h|(?<=[ie]n)g")
 
 
-def _pairs(text: str) -> list[str]:
-    return [text[i : i + 2] for i in range(len(text) - 1)]
+def _neighbours(pairs: str, step: int) -> dict[str, str]:
+    """For each character of some joined pairs, those that follow it, or with -1 precede it."""
+    points = code_points([pairs[::step]])[:-1]
+    order = np.argsort(points[::2], kind="stable")
+    own, starts = np.unique(points[::2][order], return_index=True)
+    others = points[1::2][order].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    spans = pairwise([*starts.tolist(), len(others)])
+    return {chr(char): others[a:b] for char, (a, b) in zip(own.tolist(), spans, strict=True)}
 
 
 def _groups(used: set[str]) -> list[list[str]]:
@@ -56,7 +66,7 @@ class Homophones:
     ) -> None:
         self._groups, self._looks = groups, list(looks)
         self._alike = {char: used for chars, used in groups for char in chars}
-        self._pairs = set(pairs)
+        self._pairs = "".join(pairs)
         self._index = index
         self._sites = sites
 
@@ -65,12 +75,13 @@ class Homophones:
         cls, words: Iterable[str], index: NameIndex, sites: set[str], looks: Iterable[str]
     ) -> "Homophones":
         """Learn from the words that are spelt rightly. Each of `looks` is some look-alikes."""
-        pairs = list({pair for word in words for pair in _pairs(word)})
+        pairs = sorted({word[at : at + 2] for word in words for at in range(len(word) - 1)})
         return cls(_groups(set("".join(pairs))), pairs, index, sites, looks)
 
     def save(self, folder: Path) -> None:
         """Write what was learnt, so that loading needs no pinyin dictionary."""
-        values = {"groups": self._groups, "pairs": sorted(self._pairs), "looks": self._looks}
+        pairs = [self._pairs[at : at + 2] for at in range(0, len(self._pairs), 2)]
+        values = {"groups": self._groups, "pairs": pairs, "looks": self._looks}
         (folder / _FILE).write_text(json.dumps(values, ensure_ascii=False), encoding="utf-8")
 
     @classmethod
@@ -82,7 +93,10 @@ class Homophones:
         """The one name that fits. It is trusted only if the slip made no medical word."""
         if not _SHORTEST <= len(text) <= _LONGEST:
             return None
-        odd = [i for i, pair in enumerate(_pairs(text)) if pair not in self._pairs]
+        after = self._after.get
+        odd = [
+            at for at, (char, other) in enumerate(pairwise(text)) if other not in after(char, "")
+        ]
         if not odd or odd[-1] - odd[0] > 2 or not self._index.begins(text[: max(odd[0] - 1, 0)]):
             return None
         mended = [
@@ -125,13 +139,14 @@ class Homophones:
 
     def _rearranged(self, text: str, odd: list[int]) -> Iterator[str]:
         for at in range(max(odd[-1] - 1, 0), min(odd[0] + 2, len(text) - 1)):
-            if text[at + 1] + text[at] in self._pairs:
+            if text[at] in self._after.get(text[at + 1], ""):
                 yield text[:at] + text[at + 1] + text[at] + text[at + 2 :]
         if len(odd) == 1 and self._index.begins(text[: odd[0] + 1]):
             head, tail = text[: odd[0] + 1], text[odd[0] + 1 :]
-            between = (
-                char for char in self._after.get(head[-1], "") if char + tail[0] in self._pairs
+            few, many = sorted(
+                (self._after.get(head[-1], ""), self._before.get(tail[0], "")), key=len
             )
+            between = filter(many.__contains__, few)
             yield from (head + char + tail for char in between)
 
     @cached_property
@@ -142,18 +157,19 @@ class Homophones:
         return alike
 
     @cached_property
-    def _after(self) -> dict[str, list[str]]:
+    def _after(self) -> dict[str, str]:
         """For each character, those that follow it in some name."""
-        after: dict[str, list[str]] = {}
-        for pair in self._pairs:
-            after.setdefault(pair[0], []).append(pair[1])
-        return after
+        return _neighbours(self._pairs, 1)
 
-    def _fitting(self, text: str, place: int) -> list[str]:
+    @cached_property
+    def _before(self) -> dict[str, str]:
+        return _neighbours(self._pairs, -1)
+
+    def _fitting(self, text: str, place: int) -> Iterable[str]:
         """The characters that may be meant there, and that names have beside its neighbours."""
-        before, after, pairs = text[:place][-1:], text[place + 1 : place + 2], self._pairs
-        return [
-            char
-            for char in self._meant(text, place)
-            if (not before or before + char in pairs) and (not after or char + after in pairs)
-        ]
+        chars: Iterable[str] = self._meant(text, place)
+        if place:
+            chars = filter(self._after.get(text[place - 1], "").__contains__, chars)
+        if place + 1 < len(text):
+            chars = filter(self._before.get(text[place + 1], "").__contains__, chars)
+        return chars

@@ -7,6 +7,7 @@ from rrnorm_core.domains.zh.clauses import brackets, trim
 from rrnorm_core.domains.zh.matcher import Matcher
 from rrnorm_core.domains.zh.names import Found
 from rrnorm_core.domains.zh.wording import Wording
+from rrnorm_core.records import record
 from rrnorm_core.results import Method
 from rrnorm_core.text.canonical import Canonical
 
@@ -16,7 +17,7 @@ _MOST_JOINED = 5
 _WITH, _CAUSED = "伴", "性"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ListItem:
     """One diagnosis of a clause."""
 
@@ -49,7 +50,7 @@ class Lists:
         """The items of a folded clause that has no cues."""
         if found := self._matcher.match(part.text):
             return [ListItem(part, found)]
-        slots = self._slots(part)
+        slots = self._slots(part) if self._wording.joint.search(part.text) else []
         if len(slots) < 2:
             return self._run_together(part) or [ListItem(part)]
         self._share_heads(slots)
@@ -251,11 +252,12 @@ class Lists:
         """高血压冠心病: the items, if the whole divides into names."""
         if not 3 < len(part.text) <= _LONGEST_RUN:
             return None
-        items = self._names_from(part, 0, set())
+        if not (items := self._names_from(part, 0, set())):
+            return None
         shielded = {
             part.offsets[i] for start, end in brackets(part.text) for i in range(start, end)
         }
-        if not items or any(item.part.offsets[0] in shielded for item in items[1:]):
+        if any(item.part.offsets[0] in shielded for item in items[1:]):
             return None
         if any(self._tied(a, b) for a, b in pairwise(items)):
             return None

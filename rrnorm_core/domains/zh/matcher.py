@@ -32,9 +32,9 @@ class Matcher:
         self._wording = wording
         self._lexicon = Lexicon(knowledge)
         self.harmless = knowledge.shared(Harmless)
-        self.rivals = Rivals(index.termbase)
+        self.rivals = knowledge.shared(Rivals, index.termbase)
         # Cutting a text asks about the same few stretches many times.
-        self.match = lru_cache(maxsize=4096)(self._match)
+        self.match = lru_cache(maxsize=1 << 14)(self._match)
 
     def is_name(self, text: str) -> bool:
         """Whether a sure level explains the text as it is spelt."""
@@ -75,12 +75,11 @@ class Matcher:
         return self._by_rule(text) or found
 
     def _by_rule(self, text: str) -> Found | None:
+        if not (meant := self._lexicon.sure(text)):
+            return None
         is_morphology = self.index.is_morphology
-        things = [
-            next(filter(None, map(self.index.find, spellings)), None)
-            for spellings in self._lexicon.sure(text)
-        ]
-        if not things or things[0] is None:
+        things = [next(filter(None, map(self.index.find, spellings)), None) for spellings in meant]
+        if things[0] is None:
             return None
         # In a table with no morphology, 骨肉瘤 is only an alias of a vaguer site's term.
         others = (t for t in things[1:] if t and (t.method == Method.EXACT or is_morphology(t)))

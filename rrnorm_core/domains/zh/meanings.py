@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
@@ -12,7 +13,9 @@ from rrnorm_core.text.substrings import SubstringIndex
 from rrnorm_core.text.tables import alias_groups, folded_rows
 from rrnorm_core.text.words import WordFinder
 
-_UNLISTED = re.compile(r"(?P<letters>[a-z]+)|(?P<number>\d+(?:\.\d+)?)|(?P<character>.)", re.S)
+_LETTERS, _NUMBER = r"[a-z]+", r"\d+(?:\.\d+)?"
+_UNLISTED = re.compile(f"(?P<letters>{_LETTERS})|(?P<number>{_NUMBER})|(?P<character>.)", re.S)
+_NOT_CHINESE = re.compile(f"{_LETTERS}|{_NUMBER}")
 
 
 class Word(NamedTuple):
@@ -80,10 +83,9 @@ class Meanings:
             each = all(_holds(every, bone) for bone in bones)
             return word.text in name or (each and any(_holds(name, bone) for bone in bones))
         if word.kind in ("letters", "number"):
-            spelt = (
-                found[0] for found in _UNLISTED.finditer(name) if found.lastgroup != "character"
-            )
-            return arabic(word.text) in map(arabic, spelt)
+            return arabic(word.text) in map(arabic, _NOT_CHINESE.findall(name))
+        if word.text in name:
+            return True
         spellings = self._levels(word.text, word.kind)[0]
         return _holds(name, spellings) or (
             word.kind == "site" and not self._around(name).isdisjoint(spellings)
@@ -92,7 +94,7 @@ class Meanings:
     def is_within(self, word: Word, name: str) -> bool:
         """Whether a name says something broader than the word."""
         broader = self._levels(word.text, word.kind)[1:]
-        return any(spelling in name for level in broader for spelling in level)
+        return bool(broader) and any(map(name.__contains__, chain(*broader)))
 
     def spellings(self, word: Word) -> list[str]:
         """The word's spellings and then those of broader sites, as a table might have them."""
@@ -128,11 +130,11 @@ class Meanings:
     @cached_property
     def _aliases(self) -> dict[str, list[str]]:
         aliases: dict[str, list[str]] = {}
-        for group in alias_groups(self._knowledge):
-            for name in group.names:
-                aliases[name] = aliases.get(name, []) + group.names
-            for name in group.one_way:
-                aliases.setdefault(name, group.names)
+        for names, one_way in alias_groups(self._knowledge):
+            for name in names:
+                aliases[name] = aliases[name] + names if name in aliases else names
+            for name in one_way:
+                aliases.setdefault(name, names)
         return aliases
 
     @cached_property
@@ -164,10 +166,11 @@ class Meanings:
         return [tuple(filter(None, dict.fromkeys(level))) for level in levels]
 
 
-@lru_cache(maxsize=1 << 14)
 def _holds(name: str, spellings: tuple[str, ...]) -> bool:
     """Whether a name has a spelling, or all the characters of a Chinese one: 宫颈 in 子宫颈."""
-    if any(spelling in name for spelling in spellings):
-        return True
-    sets = [set(spelling) for spelling in spellings if len(spelling) > 1 and not spelling.isascii()]
-    return any(chars.issubset(form) for chars in sets for form in name.split("|"))
+    for spelling in spellings:
+        if spelling[0] in name and spelling[-1] in name:
+            forms = () if spelling.isascii() else name.split("|")
+            if spelling in name or any(map(set(spelling).issubset, forms)):
+                return True
+    return False

@@ -3,19 +3,23 @@
 import json
 import re
 from bisect import bisect_left
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+
+import numpy as np
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.records import record
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms, plain_name
 from rrnorm_core.text.patterns import any_word
+from rrnorm_core.text.substrings import code_points
 from rrnorm_core.text.tables import alias_groups
+from rrnorm_core.text.words import WordFinder
 
 _FORMAT = 1
 _FILE = "names.json"
@@ -36,7 +40,7 @@ def arabic(numeral: str) -> str:
     return _NUMBERS.get(numeral, numeral)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Found:
     """What a sure level found: for each thing, its equivalent terms, best first."""
 
@@ -60,6 +64,8 @@ class NameIndex:
         self._knowledge = knowledge
         self._spellings = _spellings(knowledge)
         self._spelling = any_word(self._spellings)
+        self._may_respell = WordFinder(self._spellings).may_occur
+        self._plain_name = lru_cache(maxsize=1 << 12)(plain_name)
         self._entries: dict[str, list[int]] = {}
         """For each key, in order, the level that gave it and then its terms."""
 
@@ -106,6 +112,8 @@ class NameIndex:
         if _MARKED.search(text):
             text = _GRADE.sub(lambda match: _NUMBERS[match[0]], _SILENT.sub("", text))
             text = text.replace("°", "度")
+        if not self._may_respell(text):
+            return text
         once = self._spelling.sub(self._respell, text)
         # One change can open the way to another: t2dm伴肾病, 2型糖尿病伴肾病, 2型糖尿病肾病.
         return once if once == text else self._spelling.sub(self._respell, once)
@@ -131,7 +139,7 @@ class NameIndex:
 
     def name(self, found: Found) -> str:
         """The plain name of that term."""
-        return plain_name(self.termbase.names[found.terms[0][0]], self._knowledge)
+        return self._plain_name(self.termbase.names[found.terms[0][0]], self._knowledge)
 
     def is_morphology(self, found: Found) -> bool:
         """Whether that term is a tumour's histology, with no site."""
@@ -160,14 +168,22 @@ class NameIndex:
 
     def anagrams(self, text: str) -> list[str]:
         """The keys that have just the characters of this text's key."""
-        return self._by_characters.get("".join(sorted(self.key(text))), [])
+        key = self.key(text)
+        total, (totals, numbers) = sum(map(ord, key)), self._by_total
+        first = bisect_left(totals, total)
+        alike = []
+        while first < len(totals) and totals[first] == total:
+            alike.append(self.keys[numbers[first]])
+            first += 1
+        return [other for other in alike if key[:1] in other and sorted(other) == sorted(key)]
 
     @cached_property
-    def _by_characters(self) -> dict[str, list[str]]:
-        keys: dict[str, list[str]] = {}
-        for key in self._entries:
-            keys.setdefault("".join(sorted(key)), []).append(key)
-        return keys
+    def _by_total(self) -> tuple[memoryview, memoryview]:
+        """The sums of the keys' code points, in order, and the number of each one's key."""
+        points = code_points(self.keys)
+        totals = np.diff(np.cumsum(points)[points == 0], prepend=0)
+        order = np.argsort(totals, kind="stable")
+        return totals[order].data, order.data
 
     @cached_property
     def keys(self) -> list[str]:

@@ -1,7 +1,7 @@
 """Reads a text: its segments, and the terms that the sure levels find for them."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -16,6 +16,7 @@ from rrnorm_core.domains.zh.statements import Statement, Statements
 from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.reading import Reading
+from rrnorm_core.records import record
 from rrnorm_core.results import Assertion, Method
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import Canonical, canonical, fold
@@ -31,10 +32,10 @@ _SIGN = re.compile(
 _UNANSWERED = re.compile(r"(?<!诊断):(?= *(?:$|[;,。])|[ \n]+[^ \n:,;\d]+:)")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Claim:
     item: ListItem
-    stance: Stance = Stance()  # noqa: RUF009
+    stance: Stance = Stance()
     kind: Kind = "diagnosis"
     doubted: bool = False
     number: int = 0

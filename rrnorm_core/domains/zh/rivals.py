@@ -1,7 +1,9 @@
 """Asks the code table whether a word would change a term's code."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from itertools import chain, filterfalse
 
 from rrnorm_core.match.accounts import Doubt
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
@@ -21,7 +23,7 @@ class Rivals:
 
     def __init__(self, termbase: Termbase) -> None:
         self._termbase = termbase
-        self._terms_with = lru_cache(maxsize=1 << 12)(self._search)
+        self._category = cache(self._find_category)
         self._kin = lru_cache(maxsize=1 << 13)(self._find_kin)
         self._rival = lru_cache(maxsize=1 << 15)(self._find)
         self.is_clinical = lru_cache(maxsize=1 << 15)(self._is_clinical)
@@ -31,9 +33,11 @@ class Rivals:
 
         `loosely` also counts names of the term's category that share only half of its characters.
         """
-        names = self._kin(term)[0]
+        if not (kin := self._kin(term))[0]:
+            return None
+        mates = self._category(category(self._codes[term]))[0]
         for word in spellings:
-            if word in names:
+            if word in mates or word in kin[0]:
                 doubt, at_home = self._rival(term, word, loosely)
                 if doubt or at_home:
                     return doubt
@@ -45,11 +49,13 @@ class Rivals:
 
     def _find(self, term: int, word: str, loosely: bool) -> tuple[Doubt | None, bool]:
         """The doubt, and whether the term's own subcategory has the word, which settles it."""
-        own, chars = self._codes[term], set(self._names[term]) - _FILLERS
+        names, own = self._names, self._codes[term]
+        chars = set(names[term]) - _FILLERS
         near = far = False
-        for other in self._kin(term)[1]:
-            name, code = self._names[other], self._codes[other]
-            if word not in name or 2 * (shared := len(chars.intersection(name))) < len(chars):
+        others = chain(self._category(category(own))[1], self._kin(term)[1])
+        for other in [other for other in others if word in names[other]]:
+            name, code = names[other], self._codes[other]
+            if 2 * (shared := len(chars.intersection(name))) < len(chars):
                 continue
             whole = shared == len(chars)
             close = whole and len(set(name) - chars - set(word) - _FILLERS) <= _MOST_ADDED
@@ -64,36 +70,37 @@ class Rivals:
         return Doubt.UNEXPLAINED if far else Doubt.QUALIFIER if near else None, False
 
     def _find_kin(self, term: int) -> tuple[str, list[int]]:
-        """The terms of its category and those with all its characters, and their names joined."""
+        """The terms with all its characters, as `_joined` gives them."""
         own, chars = self._codes[term], set(self._names[term]) - _FILLERS
-        if own == "~" or not chars:
-            return "", []
-        rarest, *others = sorted(map(self._terms_with, chars), key=len)
-        kin = rarest.intersection(*others).union(self._by_category[category(own)])
-        coded = [other for other in kin if self._codes[other] != "~"]
-        return "\n".join(self._names[other] for other in coded), coded
+        kin = self._index.holders_of_all(chars) if own != "~" and chars else ()
+        return self._joined([other for other in kin if self._codes[other] != "~"])
 
-    def _search(self, char: str) -> frozenset[int]:
-        return frozenset(self._index.holders(char))
+    def _find_category(self, start: str) -> tuple[str, list[int]]:
+        codes, terms = self._codes, self._by_code
+        first, last = (bisect_left(terms, start + end, key=codes.__getitem__) for end in ("", "~"))
+        return self._joined([term for term in terms[first:last] if category(codes[term]) == start])
+
+    def _joined(self, terms: list[int]) -> tuple[str, list[int]]:
+        """Some terms' names in one string, and the terms."""
+        return "\n".join([self._names[term] for term in terms]), terms
 
     @cached_property
     def _names(self) -> list[str]:
-        return [name.lower() for name in self._termbase.names]
+        return [name if (low := name.lower()) == name else low for name in self._termbase.names]
 
     @cached_property
     def _codes(self) -> list[str]:
         """Each term's finest code; `~`, which sorts last, if it has none but a morphology."""
         return [
-            max((c for c in codes if "/" not in c or not is_morphology(c)), key=len, default="~")
+            codes[0]
+            if len(codes) == 1 and "/" not in codes[0]
+            else max(filterfalse(is_morphology, codes), key=len, default="~")
             for codes in self._termbase.codes
         ]
 
     @cached_property
-    def _by_category(self) -> dict[str, list[int]]:
-        terms: dict[str, list[int]] = {}
-        for term, code in enumerate(self._codes):
-            terms.setdefault(category(code), []).append(term)
-        return terms
+    def _by_code(self) -> list[int]:
+        return sorted(range(len(self._codes)), key=self._codes.__getitem__)
 
     @cached_property
     def _index(self) -> SubstringIndex:

@@ -1,7 +1,6 @@
 """What is left of a text as ever more of its harmless words go."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from rrnorm_core.domains.zh.harmless import Harmless
 from rrnorm_core.termbase.codes import CodeRanges
@@ -9,12 +8,8 @@ from rrnorm_core.termbase.codes import CodeRanges
 _MOST_SHORTENED = 24
 
 
-class _Step(NamedTuple):
-    """One word dropped or moved, which makes `result`."""
-
-    result: str
-    codes: CodeRanges | None = None
-    dropped: str = ""
+_Step = tuple[str, CodeRanges | None, str]
+"""The text that one word's going or moving makes, the codes that allow it, and a word that went."""
 
 
 class Variants:
@@ -31,11 +26,12 @@ class Variants:
                 before, after = current[: match.start()], current[match.end() :]
                 if modifier.movable:
                     texts.append(match[0] + before + after if before else after + match[0])
-                    steps.append(_Step(texts[-1]))
+                    steps.append((texts[-1], None, ""))
                 if rest := (before + modifier.replacement + after).strip(" -、"):
-                    steps.append(_Step(rest, modifier.codes, match[0]))
+                    steps.append((rest, modifier.codes, match[0]))
                     shorter.append(rest)
-            for rest in sorted(shorter, key=len, reverse=True):
+            shorter.sort(key=len, reverse=True)
+            for rest in shorter:
                 if rest not in queue and len(queue) < _MOST_SHORTENED:
                     queue.append(rest)
                     texts.append(rest)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from rrnorm_core.domains.zh.contrasts import Contrasts, Values, any_of
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.records import record
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms
 from rrnorm_core.text.tables import alias_groups, folded_rows
@@ -19,7 +19,7 @@ _ORGAN = "site:organ"
 _SPREADS_FROM = re.compile("癌[伴并].{0,4}转移")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Claims:
     """What a term's name says."""
 
@@ -29,6 +29,8 @@ class _Claims:
     details: list[set[str]]
     denied: list[str]
     opposites: list[tuple[str, str, str]]
+    causes: list[str]
+    """Those that would give a disease in the name another code."""
 
 
 def _implications(knowledge: Knowledge) -> Iterator[tuple[str, str]]:
@@ -56,7 +58,7 @@ class Vetoes:
         self._optional = set(contrasts.listed("optional"))
         self._implied = set(contrasts.listed("implied"))
         self._details = [re.compile(pattern) for pattern in contrasts.listed("detail")]
-        self._claims = lru_cache(maxsize=50_000)(self._read_name)
+        self._claims = lru_cache(maxsize=1 << 12)(self._read_name)
         self._values = lru_cache(maxsize=64)(contrasts.values)
 
     def reason(self, name: str, evidence: str, *, guessed: bool) -> str | None:
@@ -87,9 +89,9 @@ class Vetoes:
     @cached_property
     def _aliases(self) -> dict[str, set[str]]:
         """Every name of the diagnosis that a name stands for."""
-        groups = alias_groups(self._knowledge)
-        meant = {alias: set(group.names) for group in groups for alias in group.one_way}
-        return meant | {alias: set(group.names) for group in groups for alias in group.names}
+        groups = [(group, set(group.names)) for group in alias_groups(self._knowledge)]
+        meant = {alias: names for group, names in groups for alias in group.one_way}
+        return meant | {alias: names for group, names in groups for alias in group.names}
 
     @cached_property
     def _sites(self) -> WordFinder:
@@ -114,10 +116,12 @@ class Vetoes:
         folded = fold(name)
         plain = _SYNONYM.sub("", folded)
         has_choice = bool(self._either.search(plain))
+        values = self._contrasts.values(folded)
+        stated = values if plain == folded else self._contrasts.values(plain)
         required = {
-            axis: values - self._optional
-            for axis, values in self._contrasts.values(plain).items()
-            if axis not in self._optional and not (has_choice and len(values) > 1)
+            axis: own - self._optional
+            for axis, own in stated.items()
+            if axis not in self._optional and not (has_choice and len(own) > 1)
         }
         parts = [part for pattern in self._details for part in pattern.findall(plain)]
         parts += [site for _, _, site in self._sites.outermost(plain) if not has_choice]
@@ -127,13 +131,19 @@ class Vetoes:
             for part in parts
             if part not in self._implied
         ]
+        causes = [
+            row[1:]
+            for row in self._contrasts.rows("recoding")
+            if row[0] in folded and not any(cause in folded for cause in row[1:])
+        ]
         return _Claims(
             folded,
-            self._contrasts.values(folded),
+            values,
             required,
             details,
             self._contrasts.denied(plain),
             self._contrasts.opposites(plain),
+            [cause for own in causes for cause in own],
         )
 
     def _contradiction(self, claims: _Claims, text: str) -> str | None:
@@ -143,10 +153,8 @@ class Vetoes:
         for axis, phrase, opposite in claims.opposites:
             if opposite in text and phrase not in text:
                 return axis
-        for disease, *causes in self._contrasts.rows("recoding"):
-            stated, named = (any(c in part for c in causes) for part in (text, claims.folded))
-            if disease in claims.folded and stated and not named:
-                return "cause"
+        if any(map(text.__contains__, claims.causes)):
+            return "cause"
         if self._differs_in_negation(claims, text):
             return "negation"
         return "origin" if self._mistakes_origin(claims, text) else None
@@ -154,6 +162,8 @@ class Vetoes:
     def _differs_in_negation(self, claims: _Claims, text: str) -> bool:
         """霍奇金 for 非霍奇金, 伴出血 for 不伴出血, or the reverse."""
         denied = self._contrasts.denied(text)
+        if not (denied or claims.denied):
+            return False
         return any(
             part in claims.folded
             and part not in self._contrasts.denied(claims.folded)

@@ -3,7 +3,7 @@
 import re
 
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind
+from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind, scanning
 
 _MARKS = re.compile(r"[()\[\],:]")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -13,7 +13,7 @@ _LONGEST_ASIDE = 30
 
 def bare(text: str) -> str:
     """Without brackets, commas and colons."""
-    return _MARKS.sub("", text)
+    return text if text.isalnum() else _MARKS.sub("", text)
 
 
 class Wording:
@@ -29,7 +29,7 @@ class Wording:
         self.list = fragment("list")
         self.parting = fragment("parting")
         self.complication = fragment("with")
-        self.joint = fragment("list", "with")
+        self.joint = scanning(fragment("list", "with"))
         self.choice = fragment("choice")
         self.leading = fragment("leading")
         self.trailing = fragment("trailing")
@@ -44,21 +44,21 @@ class Wording:
         self.disease = fragment("disease", template="{}$")
         self.lasting = fragment("lasting")
         self.ongoing = fragment("ongoing")
-        self.cured = fragment("cured", template="{}$")
+        self.cured = scanning(fragment("cured", template="{}$"))
         self.affirming = fragment("affirming")
         self.past = fragment("past")
         self.childhood = fragment("childhood")
         self.adverbs = fragment("adverb", "all", template="{}{{1,3}}$")
         self.all = fragment("all")
-        self.pending = fragment("pending", template="{}$")
-        self.reference = fragment("reference")
+        self.pending = scanning(fragment("pending", template="{}$"))
+        self.reference = scanning(fragment("reference"))
         self.subject = fragment("subject")
         self.event = fragment("event")
-        self.aftermath = fragment("aftermath")
+        self.aftermath = scanning(fragment("aftermath"))
         self.over = fragment("over")
         self.revising = fragment("revising", template="[ (]*{}")
         self.blaming = fragment("blaming")
-        self.dated = fragment("dated")
+        self.dated = scanning(fragment("dated"))
         self.apart = fragment("apart")
         self.elsewhere = fragment("elsewhere")
         self.umbrella = fragment("umbrella")

@@ -23,7 +23,7 @@ class SureTumours:
 
     def read(self, text: str) -> list[tuple[str, ...]]:
         """The spellings of the site's tumour, then of its morphology; none if in any doubt."""
-        may_be = len(text) <= _LONGEST_TEXT and self._tumours.occurrences(text)
+        may_be = len(text) <= _LONGEST_TEXT and self._tumours.may_occur(text)
         if not may_be or not (clause := self._only_clause(text)):
             return []
         vocabulary, (place,) = self._vocabulary, clause.places
@@ -51,8 +51,10 @@ class SureTumours:
         """The text's one tumour at one place, if every other character is accounted for."""
         vocabulary = self._vocabulary
         tokens = vocabulary.tokens(text)
+        if sum([len(token.word) for token in tokens]) != len(text):
+            return None
         kinds = [vocabulary.kinds[token.word] for token in tokens]
-        if kinds.count("tumour") != 1 or sum(len(t.word) for t in tokens) != len(text):
+        if kinds.count("tumour") != 1:
             return None
         head = kinds.index("tumour")
         for index, token in enumerate(tokens):

@@ -24,6 +24,7 @@ class OperationRivals(Rivals):
         super().__init__(termbase)
         self._knowledge, self._words = knowledge, words
         self._implied = set(knowledge.words("implied"))
+        self._terms_with = lru_cache(maxsize=1 << 12)(self._search)
         self.name = lru_cache(maxsize=1 << 14)(self._name)
         self._plain = lru_cache(maxsize=1 << 14)(self._plain_name)
 
@@ -104,6 +105,9 @@ class OperationRivals(Rivals):
 
     def _code(self, term: int) -> str:
         return next(iter(self._termbase.codes[term]), "")
+
+    def _search(self, word: str) -> frozenset[int]:
+        return frozenset(self._index.holders(word))
 
     def _name(self, term: int) -> Parse:
         """All the forms of a term's name, less what they say was not done."""
