@@ -19,7 +19,7 @@ from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.choice import by_text
 from rrnorm_core.results import Result, Suspected
 from rrnorm_core.stages import Stages
-from rrnorm_core.workers import Workers
+from rrnorm_core.workers import QUICK, SLOW, Workers
 
 
 class Analysis(NamedTuple):
@@ -112,7 +112,7 @@ class Normalizer(Stages):
     def _workers(self) -> Workers:
         if self.neural and self.neural.on_gpu:
             return Workers(self.workers, partial(_coded_afresh, self.folder, self.device), True)
-        return Workers(self.workers, self._coded)
+        return Workers(self.workers, self._coded, shares=SLOW if self.neural else QUICK)
 
     def analyse(
         self,

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from itertools import chain, repeat
 from typing import Any
@@ -15,7 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from rrnorm_core.errors import RrnormError
 
-_SMALLEST_SHARE, _LARGEST_SHARE = 250, 1000
+QUICK, SLOW = (100, 1000), (8, 250)
+"""The smallest and the largest share, for items that take about 1 ms and about 10 ms."""
 _MOST_BY_DEFAULT = 16
 _MOST_FRESH, _WORTH_FRESH = 8, 4000
 """A fresh process takes seconds to start, and memory of its own. Fewer texts do not repay that."""
@@ -31,11 +32,18 @@ def every_core() -> int:
 class Workers:
     """Processes that each run `work` on one thread. They start when a list is long enough."""
 
-    def __init__(self, count: int, work: Callable[..., list], fresh: bool = False) -> None:
+    def __init__(
+        self,
+        count: int,
+        work: Callable[..., list],
+        fresh: bool = False,
+        shares: tuple[int, int] = QUICK,
+    ) -> None:
         """`fresh` ones are not forked, as CUDA needs, and get `work` by pickle."""
         # Elsewhere a fork is unsafe, or there is none.
         self._count, self._work = count if sys.platform == "linux" else 1, work
-        self._fewest, self._start = 2 * _SMALLEST_SHARE, "fork"
+        self._smallest, self._largest = shares
+        self._fewest, self._start = 4 * self._smallest, "fork"
         if fresh:
             self._count, self._fewest, self._start = (
                 min(self._count, _MOST_FRESH),
@@ -47,7 +55,7 @@ class Workers:
     def suit(self, items: Sequence) -> bool:
         """Whether sharing these is quicker than working on them here."""
         return self._count > 1 and len(items) >= (
-            2 * _SMALLEST_SHARE if self._pool else self._fewest
+            2 * self._smallest if self._pool else self._fewest
         )
 
     def map(self, items: Sequence, *arguments: Any) -> list:
@@ -55,14 +63,21 @@ class Workers:
         self._pool = self._pool or ProcessPoolExecutor(
             self._count, multiprocessing.get_context(self._start), _become_worker, (self._work,)
         )
-        rounds = -(-len(items) // (self._count * _LARGEST_SHARE))
-        size = max(-(-len(items) // (self._count * rounds)), _SMALLEST_SHARE)
-        shares = (items[at : at + size] for at in range(0, len(items), size))
+        shares = self._shares(items)
         try:
             return list(chain.from_iterable(self._pool.map(_run, shares, repeat(arguments))))
         except BrokenExecutor:
             self.close()
             raise RrnormError("A worker was killed, probably for memory. Use fewer.") from None
+
+    def _shares(self, items: Sequence) -> Iterator[Sequence]:
+        """They shrink towards the end, so that no worker waits long for the last."""
+        at = 0
+        while at < len(items):
+            size = (len(items) - at) // (2 * self._count)
+            size = min(max(size, self._smallest), self._largest)
+            yield items[at : at + size]
+            at += size
 
     def close(self) -> None:
         """End the processes. They also end with this one."""

@@ -41,7 +41,7 @@ class Coder:
                 if self.insurance and choice.code
                 else (None, None)
             )
-            ties = tuple(Alternative(name, code, match.confidence) for code in choice.rivals)
+            ties = tuple([Alternative(name, code, match.confidence) for code in choice.rivals])
             runners_up = [other for other in match.alternatives if other[0] != match.term]
             yield Result(
                 term=name,
@@ -74,7 +74,7 @@ class Coder:
         """Runners-up, each with its code in this role if it has one."""
         names, choices = self.termbase.names, self.hierarchy.choices
         place = -1 if role == "morphology" else 0
-        return tuple(Alternative(names[t], choices(t)[place].code, score) for t, score in scored)
+        return tuple([Alternative(names[t], choices(t)[place].code, score) for t, score in scored])
 
     def _choices(self, match: Match, others: Sequence[Match]) -> list[Choice]:
         """A name such as 恶性肿瘤 is only the morphology when another term gives the site."""

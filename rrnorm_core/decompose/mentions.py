@@ -52,11 +52,16 @@ def unsettled(
     readings: Sequence[Sequence[Reading]], checks: Callable[[Reading], bool] = lambda _: False
 ) -> list[Mention]:
     """The mentions of a batch that need the ranker. `checks` names sure readings that do too."""
+
+    def is_due(reading: Reading) -> bool:
+        return not reading.terms or checks(reading)
+
     return [
         mention
         for row, found in enumerate(readings)
+        if any(map(is_due, found))
         for mention in gather(row, found)
-        if any(not reading.terms or checks(reading) for reading in mention.readings)
+        if any(map(is_due, mention.readings))
     ]
 
 

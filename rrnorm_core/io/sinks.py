@@ -28,6 +28,7 @@ _ROW_GROUP = 10_000
 _FORMULA = re.compile(r"(?![-+]?[\d.]*$)(\s*[=+\-@]|[\t\r])")
 # JSON allows these raw, but many readers of lines split at them.
 _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str, allow_nan=False)
 
 
 def write_lines(file: BinaryIO, records: Iterable[dict[str, Any]]) -> None:
@@ -39,7 +40,7 @@ def write_lines(file: BinaryIO, records: Iterable[dict[str, Any]]) -> None:
 
 def _json(value: Any) -> str:
     try:
-        return json.dumps(value, ensure_ascii=False, default=str, allow_nan=False)
+        return _ENCODER.encode(value)
     except ValueError:
         return _json(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None))
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import chain, islice, takewhile
 from pathlib import Path
@@ -77,11 +77,14 @@ class TextFile:
 
     @cached_property
     def _encoding(self) -> str:
-        from bs4.dammit import EncodingDetector, UnicodeDammit
-
         with self.open() as file:
             # ASCII lines read alike in every encoding, and may fill the start of a long file.
             sample = b"".join(islice((x for x in file if not x.isascii()), _SAMPLE_LINES))
+        with suppress(UnicodeError):
+            if "\0" not in sample.decode():
+                return "utf-8"
+        from bs4.dammit import EncodingDetector, UnicodeDammit  # Slow to import.
+
         encoding = EncodingDetector.strip_byte_order_mark(sample)[1] or (
             UnicodeDammit(sample or b" ", user_encodings=["utf-8", "gb18030"]).original_encoding
         )

@@ -333,7 +333,7 @@ class Chooser:
         return tuple((o.term, confidence(o.probability)) for o in found[:ALTERNATIVES])
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 13)
 def _groups(*codes: str) -> tuple[frozenset[str], frozenset[str]]:
     """Some codes' subcategories and their categories, morphology aside."""
     sites = [code for code in codes if not is_morphology(code)]

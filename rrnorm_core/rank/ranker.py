@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rrnorm_core.decompose.mentions import Mention
+from rrnorm_core.imports import import_without
 from rrnorm_core.io.arrays import Stored
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.features import Features, describe
@@ -63,9 +64,8 @@ class Ranker(Stored):
 
     @cached_property
     def _booster(self) -> "Booster":
-        from lightgbm import Booster  # Slow to import, and the sure levels often suffice.
-
-        return Booster(model_str=self.trees)
+        # Imported late, since the sure levels often suffice.
+        return import_without("lightgbm", "pandas", "sklearn").Booster(model_str=self.trees)
 
     def recalled(self, mentions: Sequence[Mention]) -> Candidates:
         """Every candidate, best first by the first ranker alone."""

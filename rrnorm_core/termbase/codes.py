@@ -79,7 +79,7 @@ class ByCode(Generic[T]):
         ]
         self._always = {number for number, (_, ranges) in enumerate(self._items) if not ranges}
         self._near = cache(self._narrow)
-        self.covering = lru_cache(maxsize=1 << 15)(self._select)
+        self.covering = lru_cache(maxsize=1 << 13)(self._select)
 
     def _narrow(self, start: str) -> list[tuple[str, str, int]]:
         """The ranges that hold some code which begins so."""

@@ -41,16 +41,16 @@ class Hierarchy:
     def __init__(self, termbase: Termbase) -> None:
         self._termbase = termbase
         self._marked = frozenset(termbase.headings)
-        self._choices: dict[int, list[Choice]] = {}
+        self._choices: list[list[Choice] | None] = [None] * len(termbase)
 
     def choices(self, term: int) -> list[Choice]:
         """The most specific code for each role, the diagnosis first."""
-        if term not in self._choices:
+        if (chosen := self._choices[term]) is None:
             codes = self._termbase.codes[term]
             groups = [[*filterfalse(is_morphology, codes)], [*filter(is_morphology, codes)]]
             chosen = [*map(self._choose, filter(None, groups))]
-            self._choices[term] = chosen or [Choice(None, "diagnosis", "no_code")]
-        return self._choices[term]
+            self._choices[term] = chosen = chosen or [Choice(None, "diagnosis", "no_code")]
+        return chosen
 
     def is_heading(self, code: str) -> bool:
         """Whether the table says so, or divides this category or subcategory further."""

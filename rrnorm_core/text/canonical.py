@@ -109,6 +109,6 @@ def canonical(text: str) -> Canonical:
 def fold(text: str) -> str:
     """The form in which texts and names are compared: spaces stay only between Latin words."""
     spelt = text.translate(_SPELLINGS)
-    return (
-        _LOOSE_SPACE.sub("", spelt).replace("\n", " ") if " " in spelt or "\n" in spelt else spelt
-    )
+    if " " in spelt or "\n" in spelt:
+        return _LOOSE_SPACE.sub("", spelt).replace("\n", " ")
+    return text if spelt == text else spelt  # A table that is folded already is then held once.

@@ -1,6 +1,7 @@
 """Places in a text."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Self
 
 Span = tuple[int, int]
@@ -17,6 +18,7 @@ class Positions(int):
     __slots__ = ()
 
     @classmethod
+    @lru_cache(maxsize=1 << 12)
     def span(cls, start: int, end: int) -> Self:
         """The places from `start` up to `end`."""
         return cls((1 << end) - (1 << start))

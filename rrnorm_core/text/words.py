@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
 from typing import NamedTuple
 
 from ahocorasick import Automaton
+
+from rrnorm_core.records import maker
 
 _IN_WORD = re.compile(r"[A-Za-z](?=[A-Za-z])")
 _IN_WORD_OR_NUMBER = re.compile(r"[A-Za-z](?=[A-Za-z])|[0-9](?=[0-9])")
@@ -20,8 +21,7 @@ class Token(NamedTuple):
     word: str
 
 
-_token = partial(tuple.__new__, Token)
-"""`Token._make`, at a third of its cost."""
+_token = maker(Token)
 
 
 class WordFinder:

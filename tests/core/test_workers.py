@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -8,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from rrnorm_core import Normalizer, RrnormError
-from rrnorm_core.workers import Workers
+from rrnorm_core.batching import without_collection
+from rrnorm_core.workers import SLOW, Workers
 
 TEXTS = [
     f"{word}{n}年"
@@ -51,3 +53,23 @@ def test_workers_end_with_a_killed_parent():
     for pid in done.stdout.decode().split():
         status = Path(f"/proc/{pid}/status")
         assert not status.exists() or "zombie" in status.read_text()
+
+
+def test_slow_items_are_shared_though_they_are_few():
+    workers = Workers(2, lambda share: [list(share)], shares=SLOW)
+    assert workers.suit(range(40)) and not Workers(2, list).suit(range(40))
+    shares = workers.map(range(100))
+    workers.close()
+    assert [item for share in shares for item in share] == list(range(100))
+    assert len(shares[0]) > len(shares[-2]) >= SLOW[0]
+
+
+def test_a_long_list_leaves_the_garbage_collector_as_it_was():
+    gc.unfreeze()  # A command that ran earlier in this process may have frozen it.
+    with without_collection():
+        cycles = [[] for _ in range(30_000)]
+        for cycle in cycles:
+            cycle.append(cycle)
+    assert gc.isenabled()
+    del cycles
+    assert gc.collect() >= 29_999

@@ -88,7 +88,8 @@ def trim(part: Canonical) -> Canonical:
 
 def words_of(whole: Canonical, clause: Clause) -> Canonical:
     """A clause's own words, folded."""
-    return trim(whole[clause.start : clause.end].folded())
+    is_all = clause.end - clause.start == len(whole.text)
+    return trim((whole if is_all else whole[clause.start : clause.end]).folded())
 
 
 def without_codes(whole: Canonical) -> Canonical:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.patterns import scanning
 from rrnorm_core.text.words import WordFinder
 
 Values = dict[str, set[str]]
@@ -30,11 +31,10 @@ class Contrasts:
         self._scales = {unit: axis for axis, unit in self.rows("scale")}
         number = rf"\d+|{any_of(self._numbers)}"
         self._number = re.compile(rf"(?:(?<![a-z\d])|(?<=[a-z]{{3}})(?=\d))({number})[abc]?(?!\w)")
-        self._scale = re.compile(
-            rf"(?<!\d)(?:({number})[-~/至])?({number})(?:[abc]\d?)?({any_of(self._scales)})"
-        )
+        scale = rf"(?<!\d)(?:({number})[-~/至])?({number})(?:[abc]\d?)?({any_of(self._scales)})"
+        self._scale = scanning(re.compile(scale))
         plain, negator = any_of(self.listed("plain")), any_of(self.listed("negator"))
-        self._denial = re.compile(rf"(?!{plain})(?:{negator})(?=(\w\w))")
+        self._denial = scanning(re.compile(rf"(?!{plain})(?:{negator})(?=(\w\w))"))
 
     def rows(self, kind: str) -> list[list[str]]:
         """The rules of one kind."""

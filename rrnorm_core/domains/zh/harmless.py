@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from itertools import groupby
+from itertools import filterfalse, groupby
 from re import Match
 
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.termbase.codes import CodeRanges, is_morphology
+from rrnorm_core.termbase.codes import ByCode, CodeRanges, is_morphology
 from rrnorm_core.text.patterns import Pattern, any_pattern
 from rrnorm_core.text.sieve import Sieve, numbers
 from rrnorm_core.text.spans import Span
@@ -57,6 +57,7 @@ class Harmless:
         self._places = [(side, self._at(*positions)) for side, positions in _PLACES]
         self._grades = self._at("grade")
         self._pattern = cache(self._compile)
+        self._for_stem = cache(lambda stem: sum(self._by_code.covering(stem)))
         self._finders = lru_cache(maxsize=1 << 12)(self._find_finders)
 
     def droppable(self, text: str) -> Iterator[tuple[Modifier, Match[str]]]:
@@ -82,12 +83,11 @@ class Harmless:
 
     def spans(self, text: str, codes: Sequence[str], names: str) -> Iterator[Span]:
         """Every stretch that is harmless beside terms with these codes and these joined names."""
-        stems = {code[:5] for code in codes if not is_morphology(code)}
-        for row in numbers(self._sieve.within(text)):
-            modifier = self._rows[row][0]
-            if modifier.replacement in names and (
-                not modifier.codes or modifier.codes.cover(stems)
-            ):
+        allowed = self._for_stem("")
+        for code in filterfalse(is_morphology, codes):
+            allowed |= self._for_stem(code[:5])
+        for row in numbers(self._sieve.within(text) & allowed):
+            if self._rows[row][0].replacement in names:
                 yield from map(Match.span, self._pattern(row).finditer(text))
 
     def is_grade(self, text: str) -> bool:
@@ -99,6 +99,11 @@ class Harmless:
     @cached_property
     def _sieve(self) -> Sieve:
         return Sieve(expression for _, expression in self._rows)
+
+    @cached_property
+    def _by_code(self) -> ByCode[int]:
+        grouped = groupby(enumerate(self._rows), lambda row: row[1][0])
+        return ByCode((sum(1 << row for row, _ in own), kind.codes) for kind, own in grouped)
 
     def _at(self, *positions: str) -> int:
         """The rows with one of these positions, as a sieve gives them."""

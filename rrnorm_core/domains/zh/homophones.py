@@ -93,11 +93,13 @@ class Homophones:
         """The one name that fits. It is trusted only if the slip made no medical word."""
         if not _SHORTEST <= len(text) <= _LONGEST:
             return None
-        after = self._after.get
-        odd = [
-            at for at, (char, other) in enumerate(pairwise(text)) if other not in after(char, "")
-        ]
-        if not odd or odd[-1] - odd[0] > 2 or not self._index.begins(text[: max(odd[0] - 1, 0)]):
+        odd, after = list[int](), self._after
+        for at, char in enumerate(text[1:]):
+            if char not in after.get(text[at], ""):
+                if odd and at - odd[0] > 2:
+                    return None
+                odd.append(at)
+        if not odd or not self._index.begins(text[: max(odd[0] - 1, 0)]):
             return None
         mended = [
             (place, other, found)

@@ -268,7 +268,9 @@ class Lists:
         if start and (last := self._standing(text[start:], self._matcher.match(text[start:]))):
             return [ListItem(part[start:], last)]
         side = self._wording.side.match(text, start)
-        for end in range(min(start + _LONGEST_NAME, len(text) - 2), start + 1, -1):
+        firsts = (start, side.end()) if side else (start,)
+        reach = max(first + self._index.reach(text[first:]) for first in firsts)
+        for end in range(min(start + _LONGEST_NAME, len(text) - 2, reach), start + 1, -1):
             name = text[start:end]
             if end in dead or not (
                 self._index.find(name) or (side and self._index.find(text[side.end() : end]))

@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 
 from rrnorm_core.domains.zh.harmless import Harmless
 from rrnorm_core.domains.zh.homophones import Homophones
-from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
+from rrnorm_core.domains.zh.lexicon.sure import SureStates, SureTumours
+from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.domains.zh.names import Found, NameIndex
 from rrnorm_core.domains.zh.rivals import Rivals
 from rrnorm_core.domains.zh.variants import Variants
@@ -30,7 +31,9 @@ class Matcher:
         self.index = index
         self._homophones = homophones
         self._wording = wording
-        self._lexicon = Lexicon(knowledge)
+        self._vocabulary = knowledge.shared(Vocabulary)
+        self._tumours = SureTumours(knowledge, self._vocabulary)
+        self._states = SureStates(knowledge, self._vocabulary)
         self.harmless = knowledge.shared(Harmless)
         self.rivals = knowledge.shared(Rivals, index.termbase)
         # Cutting a text asks about the same few stretches many times.
@@ -59,7 +62,7 @@ class Matcher:
                 return None if vague else replace(found, method=_stripped(found.method))
         if found := self._glossed(text) or self._reordered(variants, text != bare(text)):
             return found
-        for state in filter(None, map(self.index.find, self._lexicon.states.read(plain))):
+        for state in filter(None, map(self.index.find, self._states.read(plain))):
             if all(code.startswith(_STATES) for code in self.index.codes(state)):
                 return replace(state, method=Method.RULE)
         for variant in variants.texts[:4]:
@@ -75,7 +78,7 @@ class Matcher:
         return self._by_rule(text) or found
 
     def _by_rule(self, text: str) -> Found | None:
-        if not (meant := self._lexicon.sure(text)):
+        if not (meant := self._tumours.read(text)):
             return None
         is_morphology = self.index.is_morphology
         things = [next(filter(None, map(self.index.find, spellings)), None) for spellings in meant]
@@ -97,7 +100,7 @@ class Matcher:
 
         A behaviour moves only if punctuation sets it off: 肿瘤恶性待排 doubts 恶性 alone.
         """
-        fixed = () if set_off else self._lexicon.vocabulary.behaviours
+        fixed = () if set_off else self._vocabulary.behaviours
         for variant in variants.texts[:2]:
             for name in self.index.anagrams(variant):
                 key = self.index.key(variant)
@@ -114,7 +117,7 @@ class Matcher:
     @cached_property
     def _movable(self) -> WordFinder:
         """Qualifiers that mean the same wherever they stand, which a site or a cause does not."""
-        vocabulary = self._lexicon.vocabulary
+        vocabulary = self._vocabulary
         words = [
             *vocabulary.modifiers.standard,
             *vocabulary.positions.standard,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.domains.zh.names import arabic
 from rrnorm_core.knowledge import Knowledge
+from rrnorm_core.records import maker
 from rrnorm_core.text.substrings import SubstringIndex
 from rrnorm_core.text.tables import alias_groups, folded_rows
 from rrnorm_core.text.words import WordFinder
@@ -28,6 +29,9 @@ class Word(NamedTuple):
     """As in `Vocabulary.kinds`, or `synonym`, `letters`, `number` or `character`."""
 
 
+_word = maker(Word)
+
+
 def covering_words(
     text: str, finder: WordFinder, kinds: dict[str, str], unlisted: re.Pattern[str]
 ) -> Iterator[Word]:
@@ -35,9 +39,9 @@ def covering_words(
     reached = 0
     for start, end, word in (*finder.longest(text), (len(text), len(text), "")):
         for found in unlisted.finditer(text, reached, start) if reached < start else ():
-            yield Word(*found.span(), found[0], found.lastgroup or "")
+            yield _word((*found.span(), found[0], found.lastgroup))
         if word:
-            yield Word(start, end, word, kinds[word])
+            yield _word((start, end, word, kinds[word]))
         reached = end
 
 

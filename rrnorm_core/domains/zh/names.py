@@ -158,6 +158,16 @@ class NameIndex:
         last = bisect_left(self.keys, key + _LAST_CHARACTER, first)
         return [other[len(key) :] for other in self.keys[first:last]]
 
+    def reach(self, text: str) -> int:
+        """A length that no name at the start of the text exceeds."""
+        key = self.key(text)
+        at = bisect_left(self.keys, key)
+        shared = 0
+        for other in self.keys[max(at - 1, 0) : at + 1]:
+            while shared < len(key) and other.startswith(key[: shared + 1]):
+                shared += 1
+        return shared if key[: shared + 1] == text[: shared + 1] else len(text)
+
     def begins(self, text: str) -> bool:
         """Whether some key begins with the text, as it is spelt or as its key is."""
         return self._begins(text) or self._begins(self.key(text))

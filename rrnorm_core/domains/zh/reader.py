@@ -62,6 +62,8 @@ def _sites(knowledge: Knowledge) -> set[str]:
 
 def _with_signs(whole: Canonical, claims: list[_Claim]) -> list[_Claim]:
     """The claims, with each of a form's signs in the place and the item of what it answers."""
+    if whole.text.isalnum():
+        return claims
     signs = [sign.span() for sign in _SIGN.finditer(whole.text)]
     if whole.text.count(":") > 1:
         ends = {claim.item.part.offsets[-1] + 1 for claim in claims if claim.item.part.offsets}

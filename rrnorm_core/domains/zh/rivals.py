@@ -24,8 +24,8 @@ class Rivals:
     def __init__(self, termbase: Termbase) -> None:
         self._termbase = termbase
         self._category = cache(self._find_category)
-        self._kin = lru_cache(maxsize=1 << 13)(self._find_kin)
-        self._rival = lru_cache(maxsize=1 << 15)(self._find)
+        self._kin = lru_cache(maxsize=1 << 12)(self._find_kin)
+        self._rival = lru_cache(maxsize=1 << 13)(self._find)
         self.is_clinical = lru_cache(maxsize=1 << 15)(self._is_clinical)
 
     def doubt(self, term: int, spellings: Sequence[str], loosely: bool = True) -> Doubt | None:

@@ -68,10 +68,11 @@ class Statements:
             ends = self._labels.ends(whole, clauses)
             clauses = self._glue(whole, self._join_names(whole, clauses))
         statements = self._under_headings(whole, clauses, starts, ends)
-        self._spread_forward(statements)
-        self._spread_back(statements)
-        _mark_suspects(statements)
-        self._doubt_beside_lone_cues(statements)
+        if len(statements) > 1:
+            self._spread_forward(statements)
+            self._spread_back(statements)
+            _mark_suspects(statements)
+            self._doubt_beside_lone_cues(statements)
         return statements
 
     def _under_headings(
@@ -82,7 +83,7 @@ class Statements:
         outline = Outline()
         for clause in clauses:
             outline.enter(clause)
-            if any(clause.start <= start < clause.end for start in starts):
+            if starts and any(clause.start <= start < clause.end for start in starts):
                 outline.govern(alone=whole.text[: clause.end].rstrip().endswith("]"))
             part = words_of(whole, clause)
             for earlier in statements if clause.heading == "final" else ():
@@ -90,7 +91,8 @@ class Statements:
             if statements and self._wording.ongoing.search(part.text):
                 statements[-1].ongoing = True
             late = self._wording.aftermath.search(part.text)
-            self._doubt_earlier(statements, late, whole.text[clause.start : clause.end + 40])
+            if statements:
+                self._doubt_earlier(statements, late, whole.text[clause.start : clause.end + 40])
             if statements and clause.gap not in _MARKED and self._blames(part):
                 statements[-1].doubted = True
             labels = whole.text.startswith(":", clause.end)
@@ -111,7 +113,7 @@ class Statements:
                 if late and late.start():
                     self._doubt_event(statement)
                 statements.append(statement)
-            if any(clause.start < end <= clause.end for end in ends) or (
+            if (ends and any(clause.start < end <= clause.end for end in ends)) or (
                 clause is not clauses[-1] and self._wording.subject.search(part.text)
             ):
                 outline.govern()
@@ -122,7 +124,7 @@ class Statements:
         if late and not late.start():
             for statement in earlier[-1:] if "年" in late[0] else earlier:
                 self._doubt_event(statement)
-        if earlier and self._wording.revising.match(rest):
+        if self._wording.revising.match(rest):
             earlier[-1].doubted = True
 
     def _blames(self, part: Canonical) -> bool:

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from rrnorm_core.decompose.query import RULES
 from rrnorm_core.domains.zh.lexicon.lexicon import Lexicon
+from rrnorm_core.domains.zh.lexicon.sure import SureTumours
 from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary, folded_rows
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
@@ -23,6 +24,7 @@ NAMES = """
     系统性红斑狼疮 肺部感染 胃炎
 """
 LEXICON = Lexicon(KNOWLEDGE, {fold(name) for name in NAMES.split()})
+TUMOURS = SureTumours(KNOWLEDGE, Vocabulary(KNOWLEDGE))
 
 
 def offered(text, lexicon=LEXICON):
@@ -91,13 +93,13 @@ def test_a_rewrite_spans_the_words_that_it_stands_for():
     ],
 )
 def test_one_organ_with_one_tumour_is_sure(text, site, morphology):
-    sites, morphologies = LEXICON.sure(text)
+    sites, morphologies = TUMOURS.read(text)
     assert site in sites
     assert morphology in morphologies
 
 
 def test_a_sure_site_never_widens_past_its_organ():
-    assert "肾恶性肿瘤" not in LEXICON.sure("肾盂癌")[0]
+    assert "肾恶性肿瘤" not in TUMOURS.read("肾盂癌")[0]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +110,7 @@ def test_a_sure_site_never_widens_past_its_organ():
     ],
 )
 def test_a_doubtful_tumour_is_not_sure(text):
-    assert LEXICON.sure(text) == []
+    assert TUMOURS.read(text) == []
 
 
 def test_a_hospital_extends_the_rules_with_rows(tmp_path):
@@ -126,7 +128,8 @@ def test_a_broken_pattern_is_named(tmp_path):
 
 def test_a_domain_without_tables_offers_nothing():
     lexicon = Lexicon(Knowledge([]))
-    assert lexicon.rewrite("宫颈鳞癌") == lexicon.sure("宫颈鳞癌") == []
+    assert lexicon.rewrite("宫颈鳞癌") == []
+    assert SureTumours(Knowledge([]), Vocabulary(Knowledge([]))).read("宫颈鳞癌") == []
 
 
 def test_no_name_is_an_alias_of_two_diagnoses():
@@ -153,4 +156,4 @@ def test_any_text_gives_distinct_rewrites_within_it(lexicon, words):
     for rewrite in rewrites:
         assert rewrite.text and rewrite.source in RULES
         assert 0 <= rewrite.start < rewrite.end <= len(text)
-    assert all(spellings and all(spellings) for spellings in lexicon.sure(text))
+    assert all(spellings and all(spellings) for spellings in TUMOURS.read(text))

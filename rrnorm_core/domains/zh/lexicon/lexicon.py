@@ -7,7 +7,6 @@ from rrnorm_core.decompose.query import RULES, Query
 from rrnorm_core.domains.zh.lexicon.actions import Actions
 from rrnorm_core.domains.zh.lexicon.patterns import Patterns
 from rrnorm_core.domains.zh.lexicon.phrases import SiteRules
-from rrnorm_core.domains.zh.lexicon.sure import SureStates, SureTumours
 from rrnorm_core.domains.zh.lexicon.vocabulary import Names, Vocabulary
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.tables import alias_groups, folded_rows
@@ -15,7 +14,7 @@ from rrnorm_core.text.words import Token, WordFinder
 
 _CONTEXT = 7
 """How many characters on each side of a synonym may belong to the same name."""
-_OPENING = 3
+_OPENING, _CLOSING = 3, 2
 
 
 class Lexicon:
@@ -43,8 +42,6 @@ class Lexicon:
         self._patterns = Patterns(knowledge)
         self._phrases = SiteRules(self.vocabulary, self._names)
         self._actions = Actions(knowledge, self.vocabulary, self._names)
-        self._sure = SureTumours(knowledge, self.vocabulary)
-        self.states = SureStates(knowledge, self.vocabulary)
 
     def rewrite(self, folded: str) -> list[Query]:
         """Distinct phrases for parts of a text, in the order of `RULES`."""
@@ -58,15 +55,11 @@ class Lexicon:
         wholes = [rewrite for rewrite in rewrites if rewrite.source in ("alias", "tumour")]
         owners = {at: whole for whole in wholes for at in range(whole.start, whole.end)}
         others = (*self._by_one_way_alias(folded), *self._by_synonym(folded))
-        rewrites += (r for r in others if not _part_of(r, owners.get(r.start)))
+        rewrites += [r for r in others if not _part_of(r, owners.get(r.start))]
         distinct: dict[str, Query] = {}
         for rewrite in sorted(rewrites, key=lambda rewrite: RULES.index(rewrite.source)):
             distinct.setdefault(rewrite.text, rewrite)
         return list(distinct.values())
-
-    def sure(self, folded: str) -> list[tuple[str, ...]]:
-        """The things meant by a text that a fixed rule explains wholly, as spellings to try."""
-        return self._sure.read(folded)
 
     def _by_alias(self, token: Token) -> Query:
         row = self._aliases[token.word]
@@ -106,25 +99,34 @@ class Lexicon:
         if (names := self._names.known) is None:
             return None
         ends = range(token.end, min(token.end + _CONTEXT, len(text)) + 1)
-        afters = [(text[token.end : end], end) for end in ends]
-        found = [
-            (before + after, start, end)
-            for standard in self._synonyms[token.word]
-            for start in range(max(token.start - _CONTEXT, 0), token.start + 1)
-            if (before := text[start : token.start] + standard)[:_OPENING] in self._openings
-            for after, end in afters
-            if before + after in names
-        ]
+        (openings, closings), found = self._edges, []
+        for standard in self._synonyms[token.word]:
+            afters = [
+                (after, end)
+                for end in ends
+                if (after := standard + text[token.end : end])[-_CLOSING:] in closings
+            ]
+            found += [
+                (before + after, start, end)
+                for start in range(max(token.start - _CONTEXT, 0), token.start + 1 if afters else 0)
+                if ((before := text[start : token.start]) + standard)[:_OPENING] in openings
+                for after, end in afters
+                if before + after in names
+            ]
         best = max(found, key=lambda name: name[2] - name[1], default=None)
         if best is None or best[2] - best[1] < 2 or text[best[1] : best[2]] in names:
             return None
         return best
 
     @cached_property
-    def _openings(self) -> set[str]:
-        """How names begin, in up to `_OPENING` characters."""
-        longest = {name[:_OPENING] for name in self._names.known or ()}
-        return {opening[:size] for opening in longest for size in range(1, _OPENING + 1)}
+    def _edges(self) -> tuple[set[str], set[str]]:
+        """How names begin, in up to `_OPENING` characters, and end, in up to `_CLOSING`."""
+        names = self._names.known or ()
+        first, last = {name[:_OPENING] for name in names}, {name[-_CLOSING:] for name in names}
+        return (
+            {chars[:size] for chars in first for size in range(1, _OPENING + 1)},
+            {chars[-size:] for chars in last for size in range(1, _CLOSING + 1)},
+        )
 
     def _plain(self, text: str, tokens: list[Token]) -> str:
         pieces, reached = [], 0
