@@ -28,6 +28,8 @@ class Query(NamedTuple):
     start: int
     end: int
     source: str
+    loose: bool = False
+    """The rule only suggests the phrase, and does not account for the words."""
 
     @property
     def rewritten(self) -> bool:

@@ -14,6 +14,7 @@ from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.ranker import Ranker
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
+from rrnorm_core.termbase.equivalents import closest
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.segments import Segment
 from rrnorm_core.text.spans import Positions, Span
@@ -22,6 +23,8 @@ ALTERNATIVES = 4
 OVERRULED = 0.5
 BEST_GUESS = 0.5
 """Where nothing else explains a segment, this share of the usual threshold is enough."""
+_BY_RULE = {"pattern": 0.15, "site": 0.5, "alias": 0.7}
+"""The share that is enough for a rule's term, which a ranker with no labels underrates."""
 _CERTAIN = 0.9
 """A term this likely is always shown. With labels, so is any that they say to choose."""
 _LIKELY = 0.5
@@ -110,6 +113,8 @@ class Chooser:
         ]
         matches = [match for reading in readings for match in self._read(reading, [])]
         for mention, offered in ranked:
+            if not self.ranker.labelled:
+                offered = self._with_closest_names(mention, offered)
             contested = self._contested(mention, offered)
             mention = self._without_overruled(mention, contested)
             chosen = self._choose(mention, offered)
@@ -121,6 +126,21 @@ class Chooser:
             places = {id(reading.segment): place for place, reading in enumerate(read)}
             readings.sort(key=lambda r: (r.segment.start, places.get(id(r.segment), 0)))
         return Proposal(text, readings, matches, partial(self._suggest, ranked))
+
+    def _with_closest_names(self, mention: Mention, offered: list[Option]) -> list[Option]:
+        """The options, where each likely one has changed terms with its closest equivalent."""
+        offered = list(offered)
+        for place, option in enumerate(offered):
+            if option.probability < BEST_GUESS * self.calibration.choose:
+                break
+            option, forms = offered[place], set(self._forms(offered[place].term))
+            rest = enumerate(offered[place:], place)
+            same = {o.term: n for n, o in rest if not forms.isdisjoint(self._forms(o.term))}
+            words = "".join(mention.text[at] for at in option.evidence)
+            other = same[term := closest(list(same), words, self.termbase)]
+            offered[other] = offered[other]._replace(term=option.term)
+            offered[place] = option._replace(term=term)
+        return offered
 
     def _contested(self, mention: Mention, offered: list[Option]) -> list[list[Option]]:
         """For each reading, the options for its words if the labels speak against it, else none.
@@ -166,8 +186,10 @@ class Chooser:
         counts, likely = self.ranker.memory.term_counts, {o.term: o.probability for o in near}
         for equivalents in reading.terms:
             term = equivalents[0]
-            if method != Method.EXACT:  # Among names for one thing, the labels decide.
+            if method != Method.EXACT and self.ranker.labelled:
                 term = max(equivalents, key=lambda t: (likely.get(t, 0), counts[t]))
+            elif method != Method.EXACT:
+                term = closest(equivalents, segment.text, self.termbase)
             confident = reading.trusted
             confidence = self.calibration.sure.get(method, 1.0 if confident else None)
             others = [other for other in equivalents if other != term]
@@ -201,7 +223,7 @@ class Chooser:
         unsettled = [places for _, places in _open_segments(mention)]
         anywhere = Positions.union(unsettled)
         free = [o for o in offered if o.term not in settled and o.evidence.overlaps(anywhere)]
-        likely = (option for option in free if option.probability >= self.calibration.choose)
+        likely = (option for option in free if self._enough(mention, option, free))
         chosen = [option for option in likely if self._shown(mention, option)]
         if self.ranker.index.domain.one_phrase:  # A second term needs words of its own.
             chosen = [o for n, o in enumerate(chosen) if o.evidence.without(_explained(chosen[:n]))]
@@ -216,6 +238,16 @@ class Chooser:
         if last_resort is not None and not chosen and not settled:
             return [option for option in free[:1] if option.probability >= last_resort]
         return chosen
+
+    def _enough(self, mention: Mention, option: Option, free: list[Option]) -> bool:
+        """Whether an option is likely enough to choose, given the rule that offers it."""
+        choose = self.calibration.choose
+        if self.ranker.labelled or not _BY_RULE["pattern"] * choose <= option.probability < choose:
+            return option.probability >= choose
+        sure = [other for other in free if other.probability >= (self.calibration.accept or 1)]
+        forms = self._forms(option.term) if option.evidence.without(_explained(sure)) else ()
+        shares = (_BY_RULE.get(q.source, 1) for q in mention.queries if q.text in forms)
+        return option.probability >= min(shares, default=1) * choose
 
     def _repeats(self, option: Option, better: list[Option]) -> bool:
         """Whether a likelier term of the option's subcategory explains all the same words."""
@@ -262,7 +294,9 @@ class Chooser:
         inside = Positions.union(places for _, places in touched)
         offsets = _offsets(mention, inside if index.domain.one_phrase else words.within(inside))
         forms = self._forms(option.term)
-        rules = (q for q in mention.queries if q.source in _VOUCHING and q.text in forms)
+        rules = (
+            q for q in mention.queries if q.source in _VOUCHING and q.text in forms and not q.loose
+        )
         categories = self._groups(option.term)[1]
         rivals = (
             (other.term, self.calibration.confidence(other.probability))

@@ -40,7 +40,9 @@ class Queries:
     def of(cls, mentions: Sequence[Mention], weight: np.ndarray, domain: Domain) -> "Queries":
         """Lay out the mentions' queries."""
         sizes = np.array([len(mention.queries) for mention in mentions])
-        texts, starts, ends, sources = zip(*(q for m in mentions for q in m.queries), strict=True)
+        texts, starts, ends, sources, _ = zip(
+            *(q for m in mentions for q in m.queries), strict=True
+        )
         mention, slot = spread(sizes)
         grams = domain.ngrams(texts).matrix()
         return cls(

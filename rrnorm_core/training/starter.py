@@ -7,6 +7,7 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.termbase.carrying import Carrier, Placement
 from rrnorm_core.termbase.codes import category, is_morphology
+from rrnorm_core.termbase.equivalents import closest
 from rrnorm_core.termbase.labels import LabelledText, placed_example
 from rrnorm_core.termbase.lookup import Lookup
 from rrnorm_core.termbase.termbase import Example, Termbase
@@ -54,8 +55,8 @@ def _places(
             for term in named.get(index.domain.form(names[number]), ())
             if category(codes[number]) in map(category, termbase.codes[term])
         ]
-        if synonyms and (place.term is None or place.by_hierarchy):
-            place = Placement(place.term if place.term in synonyms else synonyms[0])
+        if synonyms and (place.term is None or place.by_hierarchy or place.term in synonyms):
+            place = Placement(closest(synonyms, names[number].lower(), termbase))
         places[label] = Placement(place.term, (*place.doubtful, *synonyms))
     return places
 
@@ -74,10 +75,11 @@ def _with_conventions(
     terms, doubtful = list(example.terms), list(example.doubtful)
     has_tumour = any(code.startswith("C") for term in terms for code in termbase.codes[term])
     for rewrite in lexicon.rewrite(index.domain.form(example.text)):
-        for term in named.get(rewrite.text, ())[:1] if rewrite.source in _CONVENTIONS else ():
+        if rewrite.source in _CONVENTIONS and rewrite.text in named:
+            term = closest(named[rewrite.text], rewrite.text, termbase)
             treated = rewrite.source == "tumour" and not has_tumour and _TREATED in example.text
             letters = ("Z", "C") if treated else "Z"
             added = any(is_morphology(c) or c.startswith(letters) for c in termbase.codes[term])
-            (terms if added else doubtful).append(term)
+            (terms if added and not rewrite.loose else doubtful).append(term)
     right = dict.fromkeys(terms)
     return Example(example.text, tuple(right), tuple(t for t in doubtful if t not in right))

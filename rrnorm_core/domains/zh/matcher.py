@@ -19,6 +19,7 @@ from rrnorm_core.text.words import WordFinder
 _GLOSS = re.compile(r"([^()]+)\(([^()]+)\)")
 _SIDE = re.compile("[左右双][侧眼耳]")
 _LONGEST = 60
+_SPREAD = "转移性"
 _STATES = ("Z89", "Z90", "Z98")
 
 
@@ -43,6 +44,21 @@ class Matcher:
         """Whether a sure level explains the text as it is spelt."""
         found = self.match(text)
         return found is not None and found.method != Method.HOMOPHONE
+
+    def spread(self, found: Found, text: str) -> Found:
+        """A metastasis, with the morphology of the text's one primary: 转移性癌 in 胃癌,肝转移."""
+        unknown = self.index.find(_SPREAD + "肿瘤")
+        if not unknown or found.terms[1:] != unknown.terms:
+            return found
+        tumours, words = self._lexicon.vocabulary.tumours, self._lexicon.vocabulary.tokens(text)
+        named = (tumours[token.word] for token in words if token.word in tumours)
+        primaries = {t.morphology for t in named if t.disease == "恶性肿瘤"}
+        if len(primaries) != 1 or not (primary := primaries.pop()):
+            return found
+        own = self.index.find(_SPREAD + primary) or self.index.find(_SPREAD + primary[-1])
+        if not own or not self.index.is_morphology(own):
+            return found
+        return replace(found, terms=(found.terms[0], *own.terms))
 
     def _match(self, text: str) -> Found | None:
         if len(text) > _LONGEST:

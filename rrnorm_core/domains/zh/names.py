@@ -12,7 +12,8 @@ from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.records import record
 from rrnorm_core.results import Method
-from rrnorm_core.termbase.codes import category, is_morphology, subcategory
+from rrnorm_core.termbase.codes import category, is_morphology
+from rrnorm_core.termbase.equivalents import is_heading
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms, plain_name
@@ -224,4 +225,4 @@ class NameIndex:
         codes = self.termbase.codes[term]
         if not codes:
             return 2
-        return int(all(code.rstrip(".x*+") == subcategory(code) for code in codes))
+        return int(is_heading(codes))

@@ -88,7 +88,7 @@ class Reader:
         self._index = index
         self._homophones = homophones
         self._wording = knowledge.shared(Wording)
-        matcher = Matcher(index, homophones, self._wording, knowledge)
+        self._matcher = matcher = Matcher(index, homophones, self._wording, knowledge)
         self._statements = Statements(matcher, self._wording, knowledge)
         self._lists = Lists(matcher, self._wording, _sites(knowledge))
         self._histories = Histories(index, knowledge)
@@ -138,7 +138,7 @@ class Reader:
                 statement.doubted |= bool(shared) and not statement.headed
         claims = [claim for statement in statements for claim in self._claims(statement)]
         if len(claims) > 1:
-            claims = [self._among_others(claim) for claim in claims]
+            claims = [self._spread(self._among_others(claim), folded.text) for claim in claims]
         if not claims and uncoded.text != whole.text:
             claims = [self._typed_code(trim(folded))]
         if claims:
@@ -223,6 +223,12 @@ class Reader:
         if found and (self._wording.vague.fullmatch(part.text) or self._index.is_morphology(found)):
             return replace(claim, item=ListItem(part))
         return claim
+
+    def _spread(self, claim: _Claim, text: str) -> _Claim:
+        found = claim.item.found
+        if not found or found.method != Method.RULE:
+            return claim
+        return replace(claim, item=replace(claim.item, found=self._matcher.spread(found, text)))
 
     def _with_history(self, claim: _Claim) -> list[_Claim]:
         """A past or a relative's disease, and the term for that history, which is present."""

@@ -15,6 +15,7 @@ from rrnorm_core.text.words import Token, WordFinder
 _CONTEXT = 7
 """How many characters on each side of a synonym may belong to the same name."""
 _OPENING, _CLOSING = 3, 2
+_INJURY = "损伤"
 
 
 class Lexicon:
@@ -40,6 +41,7 @@ class Lexicon:
         self._alias_finder = WordFinder(self._aliases)
         self._synonym_finder = WordFinder(self._synonyms)
         self._patterns = Patterns(knowledge)
+        self._suggestions = Patterns(knowledge, "suggestions")
         self._phrases = SiteRules(self.vocabulary, self._names)
         self._actions = Actions(knowledge, self.vocabulary, self._names)
 
@@ -56,6 +58,9 @@ class Lexicon:
         owners = {at: whole for whole in wholes for at in range(whole.start, whole.end)}
         others = (*self._by_one_way_alias(folded), *self._by_synonym(folded))
         rewrites += [r for r in others if not _part_of(r, owners.get(r.start))]
+        # 损伤 says nothing beside 左膝外伤, whose site has a term of its own.
+        sited = {r.end for r in rewrites if r.source in ("site", "broader") or r.loose}
+        rewrites = [r for r in rewrites if r.text != _INJURY or r.end not in sited]
         distinct: dict[str, Query] = {}
         for rewrite in sorted(rewrites, key=lambda rewrite: RULES.index(rewrite.source)):
             distinct.setdefault(rewrite.text, rewrite)
@@ -78,9 +83,10 @@ class Lexicon:
         return WordFinder(names), names
 
     def _by_pattern(self, text: str) -> Iterator[Query]:
-        for spellings, start, end in self._patterns.find(text):
-            if phrase := self._names.choose(spellings):
-                yield Query(phrase, start, end, "pattern")
+        for patterns, loose in ((self._patterns, False), (self._suggestions, True)):
+            for spellings, start, end in patterns.find(text):
+                if phrase := self._names.choose(spellings):
+                    yield Query(phrase, start, end, "pattern", loose)
 
     def _by_synonym(self, text: str) -> Iterator[Query]:
         """Names that one change of word makes, and each segment with all its words changed."""

@@ -13,10 +13,11 @@ _NUMERAL = r"(?P<n>(?<![a-z])(?:iv|v|i{1,3})|iv|i{1,3}|\d{1,2}|[一二三四五]
 
 
 class Patterns:
-    """The rows of `patterns.tsv`, each tried only on a text that holds its cue."""
+    """The rows of `patterns` or `suggestions`, each tried only on a text that holds a cue."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        self._rows = [_compile(row) for row in knowledge.rows("patterns")]
+    def __init__(self, knowledge: Knowledge, table: str = "patterns") -> None:
+        rows = (_compile(row, table) for row in knowledge.rows(table))
+        self._rows = [(cue, *rest) for cues, *rest in rows for cue in cues.split("|")]
 
     def find(self, text: str) -> Iterator[tuple[list[str], int, int]]:
         """The spellings and the span of each match."""
@@ -25,16 +26,17 @@ class Patterns:
                 for match in pattern.finditer(text):
                     if match.end() > match.start():
                         numeral = match.groupdict().get("n") or ""
-                        yield [_fill(t, numeral) for t in templates], *match.span()
+                        span = match.span(pattern.groupindex.get("span", 0))
+                        yield [_fill(t, numeral) for t in templates], *span
 
 
-def _compile(row: list[str]) -> tuple[str, re.Pattern[str], list[str]]:
+def _compile(row: list[str], table: str) -> tuple[str, re.Pattern[str], list[str]]:
     try:
         cue, pattern, *templates = row
         return fold(cue), re.compile(pattern.replace("<n>", _NUMERAL)), [*map(fold, templates)]
     except (ValueError, re.error) as error:
         raise RrnormError(
-            f"patterns.tsv: the row for {row[0]} needs a cue, a regular expression and "
+            f"{table}.tsv: the row for {row[0]} needs a cue, a regular expression and "
             f"spellings ({error})."
         ) from None
 

@@ -30,7 +30,9 @@ class SiteRules:
         for clause in clauses(text, self._vocabulary):
             head = clause.head
             name = covering.get(head.start, head)
-            if name == head or name.end < head.end:
+            # In 右乳恶性肿瘤放疗, the name 恶性肿瘤放疗 leaves the site unsaid.
+            sited = clause.places and name.start == head.start
+            if name == head or name.end < head.end or sited:
                 yield from self._sited(clause, earlier)
                 if head.word in self._vocabulary.tumours:
                     tumours.append(clause)
