@@ -113,6 +113,7 @@ def test_a_plain_code_yields_to_its_complication(coder, given, expected):
 
 @table("""
     孕32周 | 缺铁性贫血 => O26.932 O99.002
+    孕32周 | 胎膜早破 => -O26.932 O42.900
     先兆流产，贫血 => O20.000+O99.001
     孕32周 | 慢性鼻窦炎 => O26.932 O99.501+J32.900
     孕32周 | 贫血 | 妊娠合并贫血 => O26.932 -O99.001 O99.001
