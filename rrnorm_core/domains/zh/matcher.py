@@ -50,7 +50,7 @@ class Matcher:
         unknown = self.index.find(_SPREAD + "肿瘤")
         if not unknown or found.terms[1:] != unknown.terms:
             return found
-        tumours, words = self._lexicon.vocabulary.tumours, self._lexicon.vocabulary.tokens(text)
+        tumours, words = self._vocabulary.tumours, self._vocabulary.tokens(text)
         named = (tumours[token.word] for token in words if token.word in tumours)
         primaries = {t.morphology for t in named if t.disease == "恶性肿瘤"}
         if len(primaries) != 1 or not (primary := primaries.pop()):
