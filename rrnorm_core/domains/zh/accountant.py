@@ -23,7 +23,7 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.accounts import Account, Doubt, Leftover, Vouchable
 from rrnorm_core.match.proposal import Match
 from rrnorm_core.results import Method
-from rrnorm_core.termbase.codes import CodeRanges, category
+from rrnorm_core.termbase.codes import CodeRanges, category, is_morphology
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms
@@ -49,6 +49,7 @@ class ChineseAccountant:
         self._unvouchable = set(knowledge.words("unvouchable"))
         ranges = knowledge.rows("code_ranges")
         self._injuries = CodeRanges(tuple((a, b) for kind, a, b in ranges if kind == "injury"))
+        self._states = CodeRanges(tuple((a, b) for kind, a, b in ranges if kind == "state"))
         self._spelt = lru_cache(maxsize=1 << 15)(self._spell)
 
     def contradiction(self, match: Match) -> str | None:
@@ -97,7 +98,8 @@ class ChineseAccountant:
             for place in range(len(matches))
         ]
         # 继发于 before a name ties it to its neighbour.
-        edges = {Leftover(Doubt.UNEXPLAINED, span_of(run)) for run in runs if run[0] is lines[0]}
+        leading = (run for run in runs if run[0] is lines[0] and not self._is_other(text, run))
+        edges = {Leftover(Doubt.UNEXPLAINED, span_of(run)) for run in leading}
         dangles = not edges.isdisjoint(against) or any(
             line.open and self._meanings.is_decisive(line.word) for line in lines[-1:]
         )
@@ -219,26 +221,36 @@ class ChineseAccountant:
         self, place: int, matches: Sequence[Match], lines: list[Line], text: str
     ) -> Leftover | None:
         """The gravest words of the segment for one match."""
-        match = matches[place]
+        match, shared = matches[place], list[Line]()
         # The judge quotes whole phrases, so the words of its terms overlap: 鼻腔、鼻窦息肉.
         if len(matches) > 1 and not any(m.method == Method.JUDGE and m.confident for m in matches):
             kinds = [self._disease(other) for other in matches]
             rivals = [
                 n for n, kind in enumerate(kinds) if kind and kinds[place] not in (None, kind)
             ]
-            if taken := borrowers(place, lines) or contested(place, rivals, lines):
+            likelier = [
+                n for n in rivals if (matches[n].confidence or 1) >= (match.confidence or 0)
+            ]
+            if taken := borrowers(place, lines) or contested(place, likelier, lines):
                 return Leftover(Doubt.UNEXPLAINED, span_of(taken))
+            shared = contested(place, rivals, lines)
             diseases = [n for n, kind in enumerate(kinds) if kind and kinds[place]]
             if gloss := glosses(place, diseases, lines, text):
                 return Leftover(Doubt.UNEXPLAINED, span_of(gloss))
         own = [at for at, line in enumerate(lines) if line.said[place]]
         if not own and any(line.open for line in lines):
             return Leftover(Doubt.UNEXPLAINED, span_of(lines))
-        found = []
+        found = [Leftover(Doubt.QUALIFIER, span_of(shared))] if shared else []
         for at in near(lines, own) if own else range(len(lines)):
             line = lines[at]
             follows = at > max(own, default=0)
-            doubt = None if line.exact[place] else self._doubt(line, match, follows)
+            if line.exact[place]:
+                run, doubt = [line], None
+            else:
+                run = next((run for run in open_runs(lines) if line in run), [line])
+                joined = bool(own) and line.clause > lines[own[-1]].clause
+                heads = follows and not joined and not self._is_other(text, run)
+                doubt = self._doubt(line, match, heads)
             # In 腺瘤,癌变 the last word changes the first, whichever term says it.
             if (
                 follows
@@ -249,12 +261,11 @@ class ChineseAccountant:
             ):
                 doubt = Doubt.UNEXPLAINED
             if doubt:
-                run = next((run for run in open_runs(lines) if line in run), [line])
                 found.append(Leftover(doubt, span_of(run)))
         return min(found, key=lambda words: words.doubt == Doubt.QUALIFIER, default=None)
 
-    def _doubt(self, line: Line, match: Match, follows: bool) -> Doubt | None:
-        """What a word near a term, which the term does not say, means for it."""
+    def _doubt(self, line: Line, match: Match, heads: bool) -> Doubt | None:
+        """What a word that a term does not say means for it. `heads`: it may be the head word."""
         word, codes = line.word, self._termbase.codes[match.term]
         listed = word.kind not in ("character", "letters", "number")
         if word.text in self._ambiguous and line.open:
@@ -269,6 +280,8 @@ class ChineseAccountant:
             )
         if rival == Doubt.UNEXPLAINED or not line.open:
             return rival
+        if listed and self._is_aloof(match, word):
+            return rival
         if self._meanings.is_decisive(word) or self._meanings.is_fused(word):
             return Doubt.UNEXPLAINED
         if word.kind in ("modifier", "side", "position", "tissue"):
@@ -278,7 +291,20 @@ class ChineseAccountant:
             return rival or (Doubt.QUALIFIER if any(map(_RESIDUAL.match, codes)) else None)
         # Chinese puts the head last: what follows a name may be what is meant, as in 肺炎疫苗.
         cued = not listed and word.text in self._cue_characters
-        return Doubt.UNEXPLAINED if follows or cued else Doubt.QUALIFIER
+        return Doubt.UNEXPLAINED if heads or cued else Doubt.QUALIFIER
+
+    def _is_aloof(self, match: Match, word: Word) -> bool:
+        """Whether the term holds beside any site or disease: 妊娠状态, or the histology 腺癌."""
+        codes = self._termbase.codes[match.term]
+        if codes and all(map(is_morphology, codes)):
+            return word.kind != "tumour" and not self._meanings.is_decisive(word)
+        return self._states.cover(codes)
+
+    def _is_other(self, text: str, run: list[Line]) -> bool:
+        """Whether open words are a further disease, and give no cause of this one."""
+        words = [line.word for line in run]
+        named = any(word.kind == "disease" for word in words) and self._is_diagnosis(text, run)
+        return named and not any(map(self._meanings.is_decisive, words))
 
     def _disease(self, match: Match) -> str | None:
         """The term's category, unless it is a morphology or a state, which repeat others' words."""
