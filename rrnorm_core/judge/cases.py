@@ -21,7 +21,7 @@ _AROUND = 120
 
 
 class Offer(NamedTuple):
-    """A candidate, and how likely the ranker or a level thinks it. The judge is not told that."""
+    """A candidate, and how likely the ranker or a level thinks it."""
 
     term: int
     probability: float

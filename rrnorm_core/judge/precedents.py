@@ -12,7 +12,7 @@ from rrnorm_core.judge.cases import Case
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.sparse import tf_idf
 
-_NEAREST, _CANDIDATES, _MOST = 3, 4, 6
+_NEAREST, _CANDIDATES, _MOST = 4, 6, 8
 _LONGEST = 100
 """A longer text costs many tokens, and its terms cannot be told apart."""
 
@@ -46,7 +46,7 @@ class Precedents:
             self._postings = tf_idf(grams, index.weight, np.sqrt(grams @ index.weight)).T.tocsr()
 
     def of(self, case: Case, without: int | None = None) -> list[Precedent]:
-        """At most six, none of them from the source `without`."""
+        """At most eight, none of them from the source `without`."""
         if not self._rows:
             return []
         scores = (self._grams([case.text]) @ self._postings).toarray()[0].round(3)

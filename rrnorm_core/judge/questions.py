@@ -10,10 +10,11 @@ from rrnorm_core.judge.precedents import Precedent
 from rrnorm_core.llm.masking import mask
 
 _PROMPTS = {
-    "zh_diagnosis": "judge-diagnoses-v1",
-    "zh_procedure": "judge-procedures-v1",
+    "zh_diagnosis": "judge-diagnoses-v2",
+    "zh_procedure": "judge-procedures-v2",
     "en": "judge-english-v1",
 }
+_LEAST_TOLD = 0.15
 
 
 def prompt_version(domain: str) -> str:
@@ -28,12 +29,15 @@ def question(case: Case, coder: Coder, precedents: Sequence[Precedent] = ()) -> 
     def coded(term: int) -> str:
         return f"{coder.hierarchy.choices(term)[0].code or '-'} {names[term]}"
 
+    # Only a ranker that has learnt from coders knows something that the judge does not.
+    chances = {names[term]: round(p, 1) for term, p in case.offers if p >= _LEAST_TOLD}
     parts = {
         "text": case.text,
         "context": case.context,
         "settled": [names[term] for term in case.settled],
         "open": case.open if case.settled else (),
         "candidates": [coded(offer.term) for offer in case.offers],
+        "chances": chances if precedents else (),
         "precedents": [[mask(row.text), *(names[t] for t in row.terms)] for row in precedents],
     }
     given = {name: part for name, part in parts.items() if part}
@@ -43,8 +47,8 @@ def question(case: Case, coder: Coder, precedents: Sequence[Precedent] = ()) -> 
 def question_key(case: Case, coder: Coder) -> str:
     """Equal for cases that one verdict answers.
 
-    The candidates' order and the precedents are left out: neither a rebuild that shuffles the
-    same candidates nor a coder's decision on another text is worth paying again for.
+    The candidates' order and chances are left out, as are the precedents: neither a rebuild that
+    shuffles the same candidates nor a coder's decision on another text is worth paying again for.
     """
     names = coder.termbase.names
     terms = (case.settled, [offer.term for offer in case.offers])
