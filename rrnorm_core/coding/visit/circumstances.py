@@ -8,6 +8,7 @@ from rrnorm_core.coding.visit.editor import MAY_CHANGE, NO_TERM, Editor
 from rrnorm_core.coding.visit.marks import Facts
 from rrnorm_core.coding.visit.rules import Recoding, Rules
 from rrnorm_core.coding.visit.terms import Terms
+from rrnorm_core.icd import category
 from rrnorm_core.results import Method, Result
 from rrnorm_core.text.canonical import Canonical, canonical, fold
 
@@ -130,8 +131,10 @@ class Recoder:
             return None
         implied = self._rules.implied.get(sign.circumstance, "")
         term = self._terms.find(target, [diagnosis.names], rule.says, implied)
-        if sign.support == Support.HINTED or not term:
-            editor.doubt(diagnosis, MAY_CHANGE if term else NO_TERM, note, term)
+        # A mere heading of the same category says no more than the term that it would replace.
+        lacks = not term or (term.choice.fault and category(target) == former.category)
+        if sign.support == Support.HINTED or lacks or not term:
+            editor.doubt(diagnosis, NO_TERM if lacks else MAY_CHANGE, note, term)
             return None
         unsure = outcome.doubts or sign.support != Support.SURE
         editor.recode(diagnosis, term, note, MAY_CHANGE if unsure else None)

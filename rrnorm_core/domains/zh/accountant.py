@@ -23,7 +23,7 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.accounts import Account, Doubt, Leftover, Vouchable
 from rrnorm_core.match.proposal import Match
 from rrnorm_core.results import Method
-from rrnorm_core.termbase.codes import CodeRanges, category, is_morphology
+from rrnorm_core.termbase.codes import CodeRanges, category
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.forms import name_forms
@@ -49,7 +49,6 @@ class ChineseAccountant:
         self._unvouchable = set(knowledge.words("unvouchable"))
         ranges = knowledge.rows("code_ranges")
         self._injuries = CodeRanges(tuple((a, b) for kind, a, b in ranges if kind == "injury"))
-        self._states = CodeRanges(tuple((a, b) for kind, a, b in ranges if kind == "state"))
         self._spelt = lru_cache(maxsize=1 << 15)(self._spell)
 
     def contradiction(self, match: Match) -> str | None:
@@ -280,8 +279,6 @@ class ChineseAccountant:
             )
         if rival == Doubt.UNEXPLAINED or not line.open:
             return rival
-        if listed and self._is_aloof(match, word):
-            return rival
         if self._meanings.is_decisive(word) or self._meanings.is_fused(word):
             return Doubt.UNEXPLAINED
         if word.kind in ("modifier", "side", "position", "tissue"):
@@ -292,13 +289,6 @@ class ChineseAccountant:
         # Chinese puts the head last: what follows a name may be what is meant, as in 肺炎疫苗.
         cued = not listed and word.text in self._cue_characters
         return Doubt.UNEXPLAINED if heads or cued else Doubt.QUALIFIER
-
-    def _is_aloof(self, match: Match, word: Word) -> bool:
-        """Whether the term holds beside any site or disease: 妊娠状态, or the histology 腺癌."""
-        codes = self._termbase.codes[match.term]
-        if codes and all(map(is_morphology, codes)):
-            return word.kind != "tumour" and not self._meanings.is_decisive(word)
-        return self._states.cover(codes)
 
     def _is_other(self, text: str, run: list[Line]) -> bool:
         """Whether open words are a further disease, and give no cause of this one."""

@@ -25,6 +25,8 @@ class Scope:
     before: set[str] = field(default_factory=set)
     after: set[str] = field(default_factory=set)
     """Also holds "all" if the cue says that it is for every member of a list."""
+    doubted: bool = False
+    """The cue between it and the next may be meant for either: 肺炎待排高血压."""
 
 
 class Cues:
@@ -72,7 +74,8 @@ class Cues:
             if left.text:
                 bracketed = attached and text.startswith((")", "]"), position)
                 both = bracketed or (side == "either" and not self._is_diagnosis(right))
-                scope = Scope(left, pending)
+                torn = side == "either" and text[match.start() - 1].isalnum()
+                scope = Scope(left, pending, doubted=torn and not self._is_finding(left.text))
                 scopes.append(self._closed(scope, meaning, match[0]) if backward or both else scope)
                 pending = self._next(pending, meaning, backward, text[position:])
             elif backward and scopes and not pending - _CARRIED:
@@ -147,6 +150,9 @@ class Cues:
     def _ends(self, right: str) -> bool:
         """Whether what follows a cue is no diagnosis for it to govern."""
         return right[:1] in "?([" or self._wording.is_aside(right) or self._wording.is_blank(right)
+
+    def _is_finding(self, text: str) -> bool:
+        return bool(self._wording.finding.search(text))
 
     def _is_diagnosis(self, right: str) -> bool:
         first = self._cue.split(right.partition("、")[0])[0]

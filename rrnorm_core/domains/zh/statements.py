@@ -338,7 +338,7 @@ class Statements:
                 before = scope.before | ({heading} - {"present", "tcm"})
                 statement = Statement(piece if piece.text else part, gap, kind, before, scope.after)
                 outgrown = "history" in before and wording.childhood.match(part.text)
-                statement.doubted = heading == "tcm" or bool(outgrown)
+                statement.doubted = heading == "tcm" or bool(outgrown) or scope.doubted
                 statement.ongoing = bool(wording.ongoing.search(part.text))
                 statements.append(statement)
                 gap = Gap.SPACE

@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rrnorm_core import Normalizer, build
+from rrnorm_core.match.proposal import Match
+from rrnorm_core.text.segments import Segment
 
 MORE = {
     "急性ST段抬高型心肌梗死": "I21.300",
@@ -272,3 +274,37 @@ def test_an_unknown_word_before_after_or_over_a_diagnosis_never_leaves_it_accept
 ):
     assert accepted(gated, text)
     assert not accepted(gated, place.format(word=word, text=text))
+
+
+@pytest.mark.parametrize("cue", ["待排", "待除外", "不除外"])
+def test_a_doubt_between_two_diseases_may_be_meant_for_either(gated, cue):
+    assert not accepted(gated, f"肺炎{cue}高血压")
+    assert accepted(gated, f"肺炎，{cue}高血压") == ["J18"]
+    assert accepted(gated, f"头痛{cue}高血压") == ["R51"]
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("痛风伴耳廓破溃", "unused_qualifier"),
+        ("痛风睑板溃疡", "unused_qualifier"),
+        ("痛风药物性溃疡", "unexplained_word"),
+        ("痛风饮食", "unexplained_word"),
+    ],
+)
+def test_a_further_disease_leaves_the_category_standing_but_a_cause_or_a_head_does_not(
+    gated, text, doubt
+):
+    segment = Segment(text, tuple(range(len(text))), 0, len(text))
+    term = gated.termbase.by_name["痛风"]
+    match = Match(
+        term=term,
+        method="ranker",
+        segments=(segment,),
+        start=0,
+        end=2,
+        confidence=1,
+        confident=True,
+    )
+    [words] = gated.accountant.account(segment, [match]).against
+    assert words.doubt == doubt

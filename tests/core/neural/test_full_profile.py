@@ -91,6 +91,22 @@ def test_overlapping_the_stages_as_for_a_gpu_keeps_each_texts_results(full, monk
     assert full.normalize(texts) == in_turn
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_codes_as_a_cpu_does(files, full):
+    on_gpu = Normalizer.load(files / "bundle", device="cuda")
+    assert on_gpu.neural.on_gpu
+    assert [terms(on_gpu, text) for text in TEXTS] == [terms(full, text) for text in TEXTS]
+
+
+def test_a_gpus_workers_open_the_bundle_for_themselves(files, full, monkeypatch):
+    monkeypatch.setattr("rrnorm_core.workers._WORTH_FRESH", 2)
+    shared = Normalizer.load(files / "bundle", device="cpu", workers=2)
+    monkeypatch.setattr(shared.neural.recall.networks, "on_gpu", True)
+    shared._coded = None  # A forked worker would inherit this.
+    assert shared.normalize(TEXTS) == full.normalize(TEXTS)
+    shared._workers.close()
+
+
 def test_a_bundle_loads_in_silence_and_holds_no_pickle(files, built, capfd):
     Normalizer.load(files / "bundle")
     assert capfd.readouterr() == ("", "")

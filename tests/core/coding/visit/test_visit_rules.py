@@ -38,6 +38,7 @@ TERMS = """
     O71.0 产程开始前子宫破裂  O71.001 妊娠期子宫破裂  O71.101 分娩期子宫破裂
     O03.400 不完全自然流产  N93.900 阴道出血
     M50.201 颈椎间盘突出  M50.000 颈椎间盘突出伴脊髓病  M47.101 脊髓型颈椎病
+    Z51.1 为肿瘤化学治疗疗程  Z51.101 恶性肿瘤术后化疗  Z51.208 化学治疗
 """.split()  # noqa: SIM905
 NAMES = TERMS[1::2]
 
@@ -296,3 +297,9 @@ def test_a_faulty_rule_is_named(tmp_path, name, line, message):
 def test_a_name_that_waits_as_a_heading_is_not_recoded_by_its_own_words(coder):
     [[result]] = coder.normalize(["产程开始前子宫破裂"])
     assert (result.code, result.reason, result.rule) == ("O71.0", "heading", None)
+
+
+def test_a_heading_of_the_same_category_is_offered_and_replaces_no_term(coder):
+    [_, [result]] = visit(coder, ["肺恶性肿瘤", "化学治疗"])
+    assert (result.code, result.status, result.reason) == ("Z51.208", "review", "visit_no_term")
+    assert result.alternatives[0].code == "Z51.1"
