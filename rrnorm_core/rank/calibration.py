@@ -9,7 +9,7 @@ from rrnorm_core.io.arrays import Stored
 from rrnorm_core.match.reading import CHECKED, Reading
 from rrnorm_core.results import Method
 
-_RIVALLED = CHECKED | {Method.MODIFIER, Method.SHARED}
+_RIVALLED = CHECKED | {Method.MODIFIER, Method.SHARED, Method.HOMOPHONE, Method.COMBINATION}
 """The sure levels whose term is not what the text spells."""
 
 

@@ -104,7 +104,7 @@ def fit_threshold(
     if not allowed.any():
         return None
     whole = (hits + sum(beside)) / (count + len(beside))
-    allowed &= whole >= min(goal, whole[allowed].max() - _SLACK / 2)
+    allowed &= whole >= min(goal, whole[allowed].max() - _SLACK)
     return float(scores[allowed][-1])
 
 

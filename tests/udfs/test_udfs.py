@@ -35,10 +35,11 @@ def test_a_fault_that_no_text_could_pass_stops_the_task(demo_bundle, monkeypatch
     assert "梅毒" not in str(failure.value)
 
 
-def test_a_fault_in_making_the_judges_cases_quotes_no_text():
-    with pytest.raises(RuntimeError, match="rrnorm worker: ValueError") as failure:
-        case_batch(SimpleNamespace(cases=lambda texts, *_: int(texts[1])), ITEMS)
-    assert "梅毒" not in str(failure.value) and failure.value.__suppress_context__
+def test_a_text_that_trips_the_judges_cases_only_goes_unjudged(normalizer, monkeypatch):
+    items, cases = [*ITEMS, ("肺炎已排", None, None, None)], normalizer.cases
+    tripping = lambda texts, *more: int("梅毒") if ITEMS[1][0] in texts else cases(texts, *more)  # noqa: E731
+    monkeypatch.setattr(normalizer, "cases", tripping)
+    assert [bool(case) for case in case_batch(normalizer, items)] == [False, False, False, True]
 
 
 def test_advice_on_memory_gets_through_spark():

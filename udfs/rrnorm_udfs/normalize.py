@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 from pyspark.sql import Column
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rrnorm_core.judge.stage import Judge
     from rrnorm_core.normalizer import Normalizer
 
+T = TypeVar("T")
 TextItem = tuple[str | None, str | None, list[Component] | None, str | None]
 
 
@@ -75,16 +76,36 @@ def normalize_batch(
     judge: "Judge | None" = None,
 ) -> list[list[Result]]:
     """Results for each item. A text that trips the pipeline gets an `error`, not the whole run."""
-    texts, contexts, components = columns_of(items)
-    try:
+
+    def coded(part: list[TextItem]) -> list[list[Result]]:
+        texts, contexts, components = columns_of(part)
         return normalizer.normalize(
             texts,
             contexts=contexts,
             components=components,
             suspected=suspected,
-            decided=decided_of(items),
+            decided=decided_of(part),
             judge=judge,
         )
+
+    def error(cause: str) -> list[Result]:
+        return [Result(edition=normalizer.edition, status="error", reason=cause)]
+
+    return isolating_faults(normalizer, items, coded, error)
+
+
+def isolating_faults(
+    normalizer: "Normalizer",
+    items: list[TextItem],
+    work: Callable[[list[TextItem]], list[T]],
+    failed: Callable[[str], T],
+) -> list[T]:
+    """What `work` gives for each item, or `failed` with the cause for one that trips it.
+
+    Any other failure is raised by its kind alone, as Spark logs what is raised.
+    """
+    try:
+        return work(items)
     except RrnormError as error:  # such as a GPU with too little memory
         raise worker_refusal(error) from None
     except Exception as error:
@@ -93,13 +114,9 @@ def normalize_batch(
     if not (is_about_text and _works(normalizer)):
         raise worker_error(cause)
     if len(items) == 1:
-        return [[Result(edition=normalizer.edition, status="error", reason=cause)]]
+        return [failed(cause)]
     halves = items[: len(items) // 2], items[len(items) // 2 :]
-    return [
-        results
-        for half in halves
-        for results in normalize_batch(normalizer, half, suspected, judge)
-    ]
+    return [each for half in halves for each in isolating_faults(normalizer, half, work, failed)]
 
 
 def _works(normalizer: "Normalizer") -> bool:

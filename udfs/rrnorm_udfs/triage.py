@@ -9,10 +9,9 @@ import pandas as pd
 from pyspark.sql import Column
 from pyspark.sql.functions import pandas_udf
 
-from rrnorm_core.errors import RrnormError
 from rrnorm_udfs.bundles import WorkerBundle
-from rrnorm_udfs.normalize import TextItem, columns_of, decided_of, items_of
-from rrnorm_udfs.values import cause_of, text_of, worker_error, worker_refusal
+from rrnorm_udfs.normalize import TextItem, columns_of, decided_of, isolating_faults, items_of
+from rrnorm_udfs.values import text_of
 
 if TYPE_CHECKING:
     from rrnorm_core.judge.cases import Case
@@ -48,16 +47,14 @@ def case_udf(bundle: WorkerBundle) -> Callable[..., Column]:
 
 
 def case_batch(normalizer: "Normalizer", items: list[TextItem]) -> list[str | None]:
-    """Each item's case as JSON. A failure is told by its kind, as Spark logs what is raised."""
+    """Each item's case as JSON. A text that trips the pipeline has none."""
     from rrnorm_core.judge.questions import question_key
 
-    texts, contexts, components = columns_of(items)
-    try:
-        found = normalizer.cases(texts, contexts, components, decided_of(items))
-    except RrnormError as error:  # such as a GPU with too little memory
-        raise worker_refusal(error) from None
-    except Exception as error:
-        raise worker_error(cause_of(error)) from None
+    def cases(part: list[TextItem]) -> list["Case | None"]:
+        texts, contexts, components = columns_of(part)
+        return normalizer.cases(texts, contexts, components, decided_of(part))
+
+    found = isolating_faults(normalizer, items, cases, lambda _: None)
     return [_case_json(c, question_key(c, normalizer.coder)) if c else None for c in found]
 
 
