@@ -13,7 +13,7 @@ _CHAPTERS = """
     K00-K93 L00-L99 M00-M99 N00-N99 O00-O99 P00-P96 Q00-Q99 R00-R99 S00-T98 U00-U99 V01-Y98 Z00-Z99
 """.split()  # noqa: SIM905
 """Those of ICD-9-CM-3's procedures, then ICD-10's."""
-_remembered = lru_cache(maxsize=1 << 16)
+_remembered = lru_cache(maxsize=1 << 13)
 
 
 @_remembered

@@ -13,7 +13,7 @@ from rrnorm_core.coding.visit.patient import Age, Patient, Sex, age_range
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.icd import category, subcategory
 from rrnorm_core.knowledge import Knowledge
-from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind
+from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind, scanning
 
 _OUTCOME = re.compile(r"(=|(?:[A-Z]\d\d|\*)(?:\.[\d*])?)?([+!?])?")
 
@@ -151,7 +151,7 @@ class Rules:
     @cached_property
     def any_cue(self) -> Pattern:
         """Finds any of the `cues`."""
-        return any_pattern(dict.fromkeys(cue.pattern for _, _, cue in self.cues))
+        return scanning(any_pattern(dict.fromkeys(cue.pattern for _, _, cue in self.cues)))
 
     @cached_property
     def implied(self) -> dict[str, str]:

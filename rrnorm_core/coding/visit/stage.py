@@ -49,7 +49,7 @@ class VisitStage:
         self._completer = Completer(self.rules, read)
         self._coder = coder
         self._editor = Editor(coder)
-        self._signs_in_words = lru_cache(maxsize=REMEMBERED)(self._read_signs)
+        self._signs_in_words = lru_cache(maxsize=1 << 11)(self._read_signs)  # Its keys are large.
         self._words = lru_cache(maxsize=REMEMBERED)(self._read_words)
 
     def settle_text(self, text: str, results: list[Result]) -> list[Result]:

@@ -38,7 +38,7 @@ class Matcher:
         self.harmless = knowledge.shared(Harmless)
         self.rivals = knowledge.shared(Rivals, index.termbase)
         # Cutting a text asks about the same few stretches many times.
-        self.match = lru_cache(maxsize=1 << 14)(self._match)
+        self.match = lru_cache(maxsize=1 << 13)(self._match)
 
     def is_name(self, text: str) -> bool:
         """Whether a sure level explains the text as it is spelt."""

@@ -17,7 +17,7 @@ class SiteRules:
     def __init__(self, vocabulary: Vocabulary, names: Names) -> None:
         self._vocabulary = vocabulary
         self._names = names
-        self._phrase = lru_cache(maxsize=1 << 16)(self._find_phrase)
+        self._phrase = lru_cache(maxsize=1 << 13)(self._find_phrase)
 
     def rewrite(self, text: str, names: Sequence[Token]) -> Iterator[Query]:
         """A phrase for each place of each clause, and the tumours' morphologies.
