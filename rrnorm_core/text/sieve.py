@@ -18,6 +18,7 @@ class Traits(NamedTuple):
     """What each match of an expression has. `{""}` stands for anything."""
 
     first: frozenset[str]
+    """The character where it begins, even if it only looks ahead at it."""
     last: frozenset[str]
     needed: frozenset[str]
     """The text holds one of these words."""
@@ -112,6 +113,8 @@ def _edge_of_node(kind: str, value: Any, last: bool) -> set[str]:
             return _edge(inner, last)
         case "MAX_REPEAT" | "MIN_REPEAT", (least, _, inner):
             return _edge(inner, last) | (set() if least else {_EMPTY})
+        case "ASSERT", (1, ahead) if not last and _ANY not in (edge := _edge(ahead, last)):
+            return edge
         case "AT" | "ASSERT" | "ASSERT_NOT", _:
             return {_EMPTY}
     return {_ANY}

@@ -26,7 +26,7 @@ class Wording:
         def fragment(*kinds: str, template: str = "{}") -> Pattern:
             return any_pattern((c for kind in kinds for c in fragments.get(kind, ())), template)
 
-        self.list = fragment("list")
+        self.list = scanning(fragment("list"))
         self.parting = fragment("parting")
         self.complication = fragment("with")
         self.joint = scanning(fragment("list", "with"))

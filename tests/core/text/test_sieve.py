@@ -9,6 +9,7 @@ from rrnorm_core.text.sieve import Sieve, numbers
 
 EXPRESSIONS = [cell for row in Knowledge.shipped().rows("harmless") for cell in row[3:] if cell]
 ODD = ["[^炎]+", ".级", "(?i:A)b", "a?", "(?<=左)侧(?!壁)", r"\w\d*", r"(?:甲|)\s", r"[\]^-]期"]
+ODD += ["(?<=肝)(?=肾|脾)", "(?=a?)b", "(?=.)c"]
 EXPRESSIONS += ODD
 SIEVE = Sieve(EXPRESSIONS)
 
