@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from rrnorm_core.domains.zh.harmless import Harmless
 from rrnorm_core.domains.zh.lines import (
@@ -49,6 +49,7 @@ class ChineseAccountant:
         self._unvouchable = set(knowledge.words("unvouchable"))
         ranges = knowledge.rows("code_ranges")
         self._injuries = CodeRanges(tuple((a, b) for kind, a, b in ranges if kind == "injury"))
+        self._category = cache(self._find_category)
         self._spelt = lru_cache(maxsize=1 << 15)(self._spell)
 
     def contradiction(self, match: Match) -> str | None:
@@ -88,8 +89,8 @@ class ChineseAccountant:
         if sign and text:
             whole = Leftover(Doubt.UNKNOWN, (0, len(text)))
             return Account([whole] * len(matches), whole.span, stands=False)
-        unknown = self._unknown(text, lines)
-        runs = list(open_runs(lines))
+        runs = open_runs(lines)
+        unknown = self._unknown(text, runs)
         against = [
             Leftover(Doubt.UNKNOWN, unknown)
             if unknown
@@ -128,26 +129,24 @@ class ChineseAccountant:
         text, meanings = segment.text, self._meanings
         names = [self._spelt(match.term) for match in matches]
         every = "|".join(names)
-        joints = Positions.of(joint.span() for joint in self._wording.joint.finditer(text))
-        lines, clause, listed = [], 0, False
+        joints = Positions.of(map(re.Match.span, self._wording.joint.finditer(text)))
+        lines, clause, listed, named = [], 0, False, list(zip(matches, names, strict=True))
         for word in meanings.words(text):
-            place = Positions.span(word.start, word.end)
-            joins = not place.without(joints) and not self._wording.choice.match(text, word.start)
-            clause += joins
-            listed = bool(self._wording.list.match(text, word.start)) if joins else listed
-            if joins or word.text in _PUNCTUATION or _DASH.match(text, word.start):
+            start, end, written, _ = word
+            joins = joints and not Positions.span(start, end) & ~joints
+            if joins and not self._wording.choice.match(text, start):
+                clause, listed = clause + 1, bool(self._wording.list.match(text, start))
                 continue
-            at = segment.offsets[word.start : word.end]
-            exact = [
-                (match.vouched.issuperset(at) and self._may_vouch(match, word, at[-1]))
-                or (_reaches(match, segment, at) and self._says(word, name, text, every))
-                for match, name in zip(matches, names, strict=True)
-            ]
-            said = [
-                sure or meanings.is_within(word, name)
-                for sure, name in zip(exact, names, strict=True)
-            ]
-            lines.append(Line(word, clause, said, exact, listed))
+            if written in _PUNCTUATION or (written[0] == "-" and _DASH.match(text, start)):
+                continue
+            at, said, exact = segment.offsets[start:end], [], []
+            for match, name in named:
+                sure = (match.vouched.issuperset(at) and self._may_vouch(match, word, at[-1])) or (
+                    _reaches(match, segment, at) and self._says(word, name, text, every)
+                )
+                exact.append(sure)
+                said.append(sure or meanings.is_within(word, name))
+            lines.append(Line(word, clause, said, exact, listed, True not in said))
         if any(line.open for line in lines) or (
             lines and len(matches) > 1 and meanings.is_decisive(lines[-1].word)
         ):
@@ -176,25 +175,25 @@ class ChineseAccountant:
     def _mark_harmless(self, text: str, lines: list[Line], codes: list[str], names: str) -> None:
         # The expressions are written for text without brackets and commas.
         kept = [at for at, char in enumerate(text) if char not in "()[],: "]
-        spans = self._harmless.spans("".join(text[at] for at in kept), codes, names)
-        harmless = Positions.of(
-            (kept[start], kept[end - 1] + 1) for start, end in spans if end > start
+        plain = text if len(kept) == len(text) else "".join([text[at] for at in kept])
+        spans = self._harmless.spans(plain, codes, names)
+        others = ~Positions.of(
+            [(kept[start], kept[end - 1] + 1) for start, end in spans if end > start]
         )
         placed = False
         for line in lines:
             word = line.word
-            line.harmless = not Positions.span(word.start, word.end).without(harmless)
+            line.harmless = not Positions.span(word.start, word.end) & others
             # 远端 only narrows the site before it; the table is asked later whether that matters.
             line.harmless |= word.kind == "position" and placed
+            line.open &= not line.harmless
             placed = word.kind in ("site", "tissue", "position", "tumour") and not line.open
 
-    def _unknown(self, text: str, lines: list[Line]) -> Span | None:
+    def _unknown(self, text: str, runs: list[list[Line]]) -> Span | None:
         """The first run of open words that holds one which no table or name knows."""
-        for run in open_runs(lines):
-            if self._wording.is_tcm(text[slice(*span_of(run))]):
-                continue
+        for run in runs:
             strange = [line for line in run if not self._is_known(text, line.word)]
-            if strange:
+            if strange and not self._wording.is_tcm(text[slice(*span_of(run))]):
                 return strange[0].word.start, strange[-1].word.end
         return None
 
@@ -240,13 +239,13 @@ class ChineseAccountant:
         if not own and any(line.open for line in lines):
             return Leftover(Doubt.UNEXPLAINED, span_of(lines))
         found = [Leftover(Doubt.QUALIFIER, span_of(shared))] if shared else []
+        runs, last = open_runs(lines), own[-1] if own else 0
         for at in near(lines, own) if own else range(len(lines)):
-            line = lines[at]
-            follows = at > max(own, default=0)
+            line, follows = lines[at], at > last
             if line.exact[place]:
                 run, doubt = [line], None
             else:
-                run = next((run for run in open_runs(lines) if line in run), [line])
+                run = next((run for run in runs if line in run), [line])
                 joined = bool(own) and line.clause > lines[own[-1]].clause
                 heads = follows and not joined and not self._is_other(text, run)
                 doubt = self._doubt(line, match, heads)
@@ -298,7 +297,10 @@ class ChineseAccountant:
 
     def _disease(self, match: Match) -> str | None:
         """The term's category, unless it is a morphology or a state, which repeat others' words."""
-        codes = [c for c in self._termbase.codes[match.term] if "A" <= c < "V" and "/" not in c]
+        return self._category(match.term)
+
+    def _find_category(self, term: int) -> str | None:
+        codes = [c for c in self._termbase.codes[term] if "A" <= c < "V" and "/" not in c]
         return category(codes[0]) if codes else None
 
     def _is_separate(self, line: Line) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
 from rrnorm_core.domains.zh.meanings import Word
 from rrnorm_core.text.spans import Span
@@ -24,12 +23,9 @@ class Line:
     """For each match, whether its term says the word itself."""
     listed: bool
     """Its clause follows 、 or 及, not 伴."""
+    open: bool
+    """Nothing explains it."""
     harmless: bool = False
-
-    @property
-    def open(self) -> bool:
-        """Whether nothing explains it."""
-        return not self.harmless and not any(self.said)
 
 
 def near(lines: list[Line], own: list[int]) -> Iterator[int]:
@@ -53,11 +49,17 @@ def near(lines: list[Line], own: list[int]) -> Iterator[int]:
                 at += step
 
 
-def open_runs(lines: list[Line]) -> Iterator[list[Line]]:
+def open_runs(lines: list[Line]) -> list[list[Line]]:
     """Each run of open words within one clause."""
-    for (is_open, _), run in groupby(lines, lambda line: (line.open, line.clause)):
-        if is_open:
-            yield list(run)
+    runs: list[list[Line]] = []
+    last = None
+    for line in lines:
+        if line.open and last and last.open and last.clause == line.clause:
+            runs[-1].append(line)
+        elif line.open:
+            runs.append([line])
+        last = line
+    return runs
 
 
 def span_of(run: list[Line]) -> Span:

@@ -20,7 +20,8 @@ class Variants:
         self._steps: dict[str, list[_Step]] = {}
         queue, texts = [text], [text]
         for current in queue:
-            self._steps[current] = steps = []
+            steps: list[_Step] = []
+            self._steps[current] = steps
             shorter = []
             for modifier, match in harmless.droppable(current):
                 before, after = current[: match.start()], current[match.end() :]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from rrnorm_core.errors import RrnormError
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.sieve import Sieve, numbers
 
 _ROMAN = ("0", "i", "ii", "iii", "iv", "v")
 _VALUES = {word: value for words in (_ROMAN, "零一二三四五") for value, word in enumerate(words)}
@@ -17,17 +18,18 @@ class Patterns:
 
     def __init__(self, knowledge: Knowledge, table: str = "patterns") -> None:
         rows = (_compile(row, table) for row in knowledge.rows(table))
-        self._rows = [(cue, *rest) for cues, *rest in rows for cue in cues.split("|")]
+        self._rows = [(cue, pattern, own) for cues, pattern, own in rows for cue in cues.split("|")]
+        self._sieve = Sieve(re.escape(cue) for cue, _, _ in self._rows)
 
     def find(self, text: str) -> Iterator[tuple[list[str], int, int]]:
         """The spellings and the span of each match."""
-        for cue, pattern, templates in self._rows:
-            if cue in text:
-                for match in pattern.finditer(text):
-                    if match.end() > match.start():
-                        numeral = match.groupdict().get("n") or ""
-                        span = match.span(pattern.groupindex.get("span", 0))
-                        yield [_fill(t, numeral) for t in templates], *span
+        for row in numbers(self._sieve.within(text)):
+            _, pattern, templates = self._rows[row]
+            for match in pattern.finditer(text):
+                if match.end() > match.start():
+                    numeral = match.groupdict().get("n") or ""
+                    span = match.span(pattern.groupindex.get("span", 0))
+                    yield [_fill(t, numeral) for t in templates], *span
 
 
 def _compile(row: list[str], table: str) -> tuple[str, re.Pattern[str], list[str]]:
