@@ -176,6 +176,11 @@ class Reader:
             return [_Claim(ListItem(statement.part), kind=statement.kind, number=statement.item)]
         items = self._lists.divide(statement.part)
         claims, reaches = [], True
+        # In 胎儿肾积水、腹水 the ascites may be the fetus's too.
+        subjects = (
+            n for n, i in enumerate(items[:-1]) if self._wording.subject.search(i.part.text)
+        )
+        anothers = next(subjects, len(items))
         for place, item in reversed(list(enumerate(items))):
             last = place == len(items) - 1
             reaches = last or "all" in statement.after or (reaches and item.borrowed)
@@ -184,7 +189,7 @@ class Reader:
             meanings = statement.before | (statement.after - unsure)
             meanings |= {"uncertain"} if item.alternative else set()
             stance = self._stance(meanings, item, statement.ongoing)
-            doubted = statement.doubted or bool(unsure)
+            doubted = statement.doubted or bool(unsure) or place > anothers
             claims.append(_Claim(item, stance, doubted=doubted, number=statement.item))
         return claims[::-1]
 
