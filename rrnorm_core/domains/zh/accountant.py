@@ -219,7 +219,7 @@ class ChineseAccountant:
         self, place: int, matches: Sequence[Match], lines: list[Line], text: str
     ) -> Leftover | None:
         """The gravest words of the segment for one match."""
-        match, shared = matches[place], list[Line]()
+        match, qualifier = matches[place], list[Line]()
         # The judge quotes whole phrases, so the words of its terms overlap: 鼻腔、鼻窦息肉.
         if len(matches) > 1 and not any(m.method == Method.JUDGE and m.confident for m in matches):
             kinds = [self._disease(other) for other in matches]
@@ -231,14 +231,13 @@ class ChineseAccountant:
             ]
             if taken := borrowers(place, lines) or contested(place, likelier, lines):
                 return Leftover(Doubt.UNEXPLAINED, span_of(taken))
-            shared = contested(place, rivals, lines)
+            qualifier = contested(place, rivals, lines)
             diseases = [n for n, kind in enumerate(kinds) if kind and kinds[place]]
             if gloss := glosses(place, diseases, lines, text):
                 return Leftover(Doubt.UNEXPLAINED, span_of(gloss))
         own = [at for at, line in enumerate(lines) if line.said[place]]
         if not own and any(line.open for line in lines):
             return Leftover(Doubt.UNEXPLAINED, span_of(lines))
-        found = [Leftover(Doubt.QUALIFIER, span_of(shared))] if shared else []
         runs, last = open_runs(lines), own[-1] if own else 0
         for at in near(lines, own) if own else range(len(lines)):
             line, follows = lines[at], at > last
@@ -258,35 +257,36 @@ class ChineseAccountant:
                 and self._meanings.is_decisive(line.word)
             ):
                 doubt = Doubt.UNEXPLAINED
-            if doubt:
-                found.append(Leftover(doubt, span_of(run)))
-        return min(found, key=lambda words: words.doubt == Doubt.QUALIFIER, default=None)
+            if doubt and doubt != Doubt.QUALIFIER:
+                return Leftover(doubt, span_of(run))
+            qualifier = qualifier or (run if doubt else [])
+        return Leftover(Doubt.QUALIFIER, span_of(qualifier)) if qualifier else None
 
     def _doubt(self, line: Line, match: Match, heads: bool) -> Doubt | None:
         """What a word that a term does not say means for it. `heads`: it may be the head word."""
         word, codes = line.word, self._termbase.codes[match.term]
-        listed = word.kind not in ("character", "letters", "number")
-        if word.text in self._ambiguous and line.open:
-            return Doubt.AMBIGUOUS
-        rival = None
+        own = self._doubt_alone(word, codes, heads) if line.open else None
+        if own in (Doubt.AMBIGUOUS, Doubt.UNEXPLAINED) or word.kind in ("character", "number"):
+            return own
         # 化学治疗 beside 肺癌 is a state, which the other term's words do not change.
-        others = not line.open and not self._disease(match) and codes[:1] >= ["A"]
-        if not others and (listed or word.kind == "letters"):
-            spellings = self._meanings.spellings(word)
-            rival = self._rivals.doubt(
-                match.term, spellings, loosely=not (any(line.exact) or line.harmless)
-            )
-        if rival == Doubt.UNEXPLAINED or not line.open:
-            return rival
+        if not line.open and not self._disease(match) and codes[:1] >= ["A"]:
+            return None
+        loosely = not (any(line.exact) or line.harmless)
+        return self._rivals.doubt(match.term, self._meanings.spellings(word), loosely) or own
+
+    def _doubt_alone(self, word: Word, codes: list[str], heads: bool) -> Doubt | None:
+        """What an open word means for a term, even if the table has no rival that says it."""
+        if word.text in self._ambiguous:
+            return Doubt.AMBIGUOUS
         if self._meanings.is_decisive(word) or self._meanings.is_fused(word):
             return Doubt.UNEXPLAINED
         if word.kind in ("modifier", "side", "position", "tissue"):
-            return rival
+            return None
         if word.kind == "site":
             # A code for "other" or "unspecified" is the one that a site would most likely change.
-            return rival or (Doubt.QUALIFIER if any(map(_RESIDUAL.match, codes)) else None)
+            return Doubt.QUALIFIER if any(map(_RESIDUAL.match, codes)) else None
         # Chinese puts the head last: what follows a name may be what is meant, as in 肺炎疫苗.
-        cued = not listed and word.text in self._cue_characters
+        cued = word.kind in ("character", "letters", "number") and word.text in self._cue_characters
         return Doubt.UNEXPLAINED if heads or cued else Doubt.QUALIFIER
 
     def _is_other(self, text: str, run: list[Line]) -> bool:

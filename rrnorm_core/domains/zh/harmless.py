@@ -56,6 +56,7 @@ class Harmless:
             self._rows += ((modifier, expression) for expression in expressions)
         self._places = [(side, self._at(*positions)) for side, positions in _PLACES]
         self._grades = self._at("grade")
+        self._for_any = sum(1 << row for row, (own, _) in enumerate(self._rows) if not own.codes)
         self._pattern = cache(self._compile)
         self._for_stem = cache(lambda stem: sum(self._by_code.covering(stem)))
         self._finders = lru_cache(maxsize=1 << 12)(self._find_finders)
@@ -83,7 +84,7 @@ class Harmless:
 
     def spans(self, text: str, codes: Sequence[str], names: str) -> Iterator[Span]:
         """Every stretch that is harmless beside terms with these codes and these joined names."""
-        allowed = self._for_stem("")
+        allowed = self._for_any
         for code in filterfalse(is_morphology, codes):
             allowed |= self._for_stem(code[:5])
         for row in numbers(self._sieve.within(text) & allowed):
@@ -103,7 +104,9 @@ class Harmless:
     @cached_property
     def _by_code(self) -> ByCode[int]:
         grouped = groupby(enumerate(self._rows), lambda row: row[1][0])
-        return ByCode((sum(1 << row for row, _ in own), kind.codes) for kind, own in grouped)
+        return ByCode(
+            (sum(1 << row for row, _ in own), kind.codes) for kind, own in grouped if kind.codes
+        )
 
     def _at(self, *positions: str) -> int:
         """The rows with one of these positions, as a sieve gives them."""
