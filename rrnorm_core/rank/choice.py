@@ -12,6 +12,7 @@ from rrnorm_core.match.reading import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
 from rrnorm_core.rank.ranker import Ranker
+from rrnorm_core.rank.underrated import BEST_GUESS_SHARE, LEAST_SHARE, share
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.equivalents import closest
@@ -23,8 +24,6 @@ ALTERNATIVES = 4
 OVERRULED = 0.5
 BEST_GUESS = 0.5
 """Where nothing else explains a segment, this share of the usual threshold is enough."""
-_BY_RULE = {"pattern": 0.15, "site": 0.5, "alias": 0.7}
-"""The share that is enough for a rule's term, which a ranker with no labels underrates."""
 _CERTAIN = 0.9
 """A term this likely is always shown. With labels, so is any that they say to choose."""
 _LIKELY = 0.5
@@ -223,13 +222,15 @@ class Chooser:
         unsettled = [places for _, places in _open_segments(mention)]
         anywhere = Positions.union(unsettled)
         free = [o for o in offered if o.term not in settled and o.evidence.overlaps(anywhere)]
-        likely = (option for option in free if self._enough(mention, option, free))
+        likely = (option for option in free if option.probability >= self.calibration.choose)
         chosen = [option for option in likely if self._shown(mention, option)]
+        if bare := self.calibration.by_subcategory and not self.ranker.labelled:
+            chosen = self._with_underrated(mention, free, chosen)
         if self.ranker.index.domain.one_phrase:  # A second term needs words of its own.
             chosen = [o for n, o in enumerate(chosen) if o.evidence.without(_explained(chosen[:n]))]
         if self.calibration.by_subcategory:
             chosen = [o for n, o in enumerate(chosen) if not self._repeats(o, chosen[:n])]
-        floor = BEST_GUESS * self.calibration.choose
+        floor = (BEST_GUESS_SHARE if bare else BEST_GUESS) * self.calibration.choose
         for segment in unsettled:
             if not _explained(chosen).overlaps(segment):
                 guesses = (o for o in free if o.probability >= floor and self._shown(mention, o))
@@ -239,21 +240,29 @@ class Chooser:
             return [option for option in free[:1] if option.probability >= last_resort]
         return chosen
 
-    def _enough(self, mention: Mention, option: Option, free: list[Option]) -> bool:
-        """Whether an option is likely enough to choose, given the rule that offers it."""
-        choose = self.calibration.choose
-        if self.ranker.labelled or not _BY_RULE["pattern"] * choose <= option.probability < choose:
-            return option.probability >= choose
-        sure = [other for other in free if other.probability >= (self.calibration.accept or 1)]
-        forms = self._forms(option.term) if option.evidence.without(_explained(sure)) else ()
-        shares = (_BY_RULE.get(q.source, 1) for q in mention.queries if q.text in forms)
-        return option.probability >= min(shares, default=1) * choose
+    def _with_underrated(
+        self, mention: Mention, free: list[Option], chosen: list[Option]
+    ) -> list[Option]:
+        """Add what a rule offers or the text spells out, unless a sure term explains its words."""
+        choose, accept = self.calibration.choose, self.calibration.accept or 1
+        sure = _explained([option for option in free if option.probability >= accept])
+        for option in free:
+            if LEAST_SHARE * choose <= option.probability < choose and option.evidence.without(
+                sure
+            ):
+                alone = not option.evidence.overlaps(_explained(chosen))
+                if option.probability >= choose * share(mention, self._forms(option.term), alone):
+                    chosen = [*chosen, option]
+        return chosen
 
     def _repeats(self, option: Option, better: list[Option]) -> bool:
-        """Whether a likelier term of the option's subcategory explains all the same words."""
+        """Whether a likelier equivalent, or term of its subcategory, explains the same words."""
         return any(
             not option.evidence.without(other.evidence)
-            and self._groups(option.term)[0] & self._groups(other.term)[0]
+            and (
+                self._groups(option.term)[0] & self._groups(other.term)[0]
+                or not set(self._forms(option.term)).isdisjoint(self._forms(other.term))
+            )
             for other in better
         )
 

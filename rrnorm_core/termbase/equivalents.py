@@ -25,9 +25,10 @@ def closest(terms: Sequence[int], words: str, termbase: Termbase) -> int:
         return terms[0]
     home = set(map(category, termbase.codes[terms[0]]))
 
-    def merit(term: int) -> tuple[bool, float]:
-        name = _SYNONYMS.sub("", termbase.names[term]).lower()
-        return not is_heading(termbase.codes[term]), Indel.normalized_similarity(name, words)
+    def merit(term: int) -> tuple[bool, bool, float]:
+        codes, name = termbase.codes[term], _SYNONYMS.sub("", termbase.names[term]).lower()
+        divided = any(code != category(code) for code in codes)
+        return not is_heading(codes), divided, Indel.normalized_similarity(name, words)
 
     near = (t for t in terms if home.intersection(map(category, termbase.codes[t])))
     return max(near, key=merit, default=terms[0])

@@ -7,6 +7,7 @@ import pytest
 from rrnorm_core import BuildConfig, Normalizer, build
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.reading import Reading
+from rrnorm_core.rank.underrated import LEAST_SHARE, share
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.text.segments import Segment
@@ -63,3 +64,10 @@ def test_labels_dispute_only_the_name_that_they_repeatedly_read_otherwise():
     rows = [*[row("上感", 1, 2)] * 2, row("感冒", 1, 2), *[row("房颤", 3, 3)] * 5]
     assert disputes(rows) == {"1": ["上感"]}
     assert not disputes(rows, meaning={1: "J06.9", 2: "J06.9", 3: "I48"}.get)
+
+
+def test_with_no_labels_a_rule_needs_less_than_a_likeness_of_characters(bare):
+    [mention] = bare.analyse(["某某腔隙灶某某高血压某某"]).mentions
+    assert share(mention, ["腔隙性脑梗死"], alone=False) == LEAST_SHARE
+    assert share(mention, ["高血压"], alone=True) < share(mention, ["高血压"], alone=False) < 1
+    assert share(mention, ["低血压"], alone=True) == 1

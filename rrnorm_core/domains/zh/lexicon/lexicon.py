@@ -15,7 +15,7 @@ from rrnorm_core.text.words import Token, WordFinder
 _CONTEXT = 7
 """How many characters on each side of a synonym may belong to the same name."""
 _OPENING, _CLOSING = 3, 2
-_INJURY = "损伤"
+_SITELESS = ("损伤", "烧伤")
 
 
 class Lexicon:
@@ -59,8 +59,8 @@ class Lexicon:
         others = (*self._by_one_way_alias(folded), *self._by_synonym(folded))
         rewrites += [r for r in others if not _part_of(r, owners.get(r.start))]
         # 损伤 says nothing beside 左膝外伤, whose site has a term of its own.
-        sited = {r.end for r in rewrites if r.source in ("site", "broader") or r.loose}
-        rewrites = [r for r in rewrites if r.text != _INJURY or r.end not in sited]
+        if any(r.source in ("site", "broader") or r.loose for r in rewrites):
+            rewrites = [r for r in rewrites if r.text not in _SITELESS or r.start == 0]
         distinct: dict[str, Query] = {}
         for rewrite in sorted(rewrites, key=lambda rewrite: RULES.index(rewrite.source)):
             distinct.setdefault(rewrite.text, rewrite)

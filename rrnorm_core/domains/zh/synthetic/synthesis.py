@@ -45,7 +45,7 @@ class _Writer:
         sizes = _DIAGNOSES_IN_A_TEXT
         size = lists.random.choices([*sizes], [*sizes.values()])[0]
         # Without joining words, a domain's texts are taken to hold one term each.
-        write = self._common if size > 2 and lists.happens(0.3) else self._piece
+        write = self._common if size > 1 and lists.happens(0.15 * min(size, 4)) else self._piece
         pieces = [write() for _ in range(size if lists.words("joiner") else 1)]
         joiner = lists.pick("joiner", 0.55)
         text = pieces[0].text + "".join(
