@@ -37,7 +37,13 @@ def test_many_labels_are_not_spelt_out_in_their_text(labelled):
 
 
 def test_a_carcinoma_usually_earns_its_site_and_its_morphology(labelled):
-    both = [{"肺恶性肿瘤", "癌"} <= names for text, names in labelled if "肺癌" in text]
+    both = [
+        {f"{organ}恶性肿瘤", "癌"} <= names
+        for organ in ("肺", "肝", "胃", "乳腺", "食管", "直肠")
+        for text, names in labelled
+        if f"{organ}癌" in text
+    ]
+    assert len(both) > 10
     assert sum(both) > len(both) / 2
 
 
