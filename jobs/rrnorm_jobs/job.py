@@ -282,7 +282,7 @@ class _Job:
 
     def _compare(self, intake: Intake, codings: DataFrame) -> tuple[Plan, DataFrame]:
         """The changes, and the census of the rows that will be published."""
-        plan = self._publisher.plan(intake.rows, codings, self._choices.allow_shrink)
+        plan = self._publisher.plan(intake, codings, self._choices.allow_shrink)
         census = intake.usable
         if plan.duplicates is not None:
             self._run.rows_rejected += row_count(plan.duplicates)

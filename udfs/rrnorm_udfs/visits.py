@@ -1,4 +1,7 @@
-"""The pandas UDFs of the visit stage."""
+"""The pandas UDFs of the visit stage.
+
+Values cross as JSON, which every platform can carry, and which mends invalid UTF-8.
+"""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -10,10 +13,11 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 from pyspark.sql.functions import pandas_udf
 
+from rrnorm_core.batching import without_collection
 from rrnorm_core.coding.doctor_codes import Level, doctor_disagrees
 from rrnorm_core.coding.principal import principal_flag
 from rrnorm_core.coding.visit.grouping import Visits
-from rrnorm_core.coding.visit.marks import WIDTH
+from rrnorm_core.coding.visit.marks import WIDTH, Marks
 from rrnorm_core.coding.visit.patient import Patient
 from rrnorm_core.coding.visit.stage import Row, VisitStage
 from rrnorm_core.results import Result, Suspected
@@ -21,13 +25,16 @@ from rrnorm_udfs.bundles import WorkerBundle
 from rrnorm_udfs.values import cause_of, worker_error
 
 Udf = Callable[..., Column]
+MARKS = ("partners", "gives", "hosts", "takes")
+"""A row's `Marks`, in words that Spark can hold. `partners` and `hosts` are the combinations."""
+_SEXES = {"male": 1, "female": 2, None: None}
+"""As numbers: Spark would sort the rows to find the least of some strings."""
 
 
 def reading_udf(bundle: WorkerBundle, with_marks: bool) -> Udf:
     """From a text, its results, its row's flag and its rule for suspected diagnoses.
 
-    It gives the row's results if those change them, and the rules that the row gives and takes.
-    Those that are combinations come apart, as `partners` and `hosts`.
+    It gives the row's results if those change them, and its `MARKS`.
     """
 
     def read(text: str | None, coded: str, flagged: bool, inpatient: bool) -> tuple[Any, ...]:
@@ -38,7 +45,7 @@ def reading_udf(bundle: WorkerBundle, with_marks: bool) -> Udf:
         words = (word for mark in marks for word in divmod(mark, 1 << WIDTH))
         return (_json(row.results) if row.results != results else None, *words)
 
-    return _udf(read, "restated string, partners bigint, gives bigint, hosts bigint, takes bigint")
+    return _udf(read, ", ".join(["restated string", *(f"{name} bigint" for name in MARKS)]))
 
 
 def patient_udf(bundle: WorkerBundle) -> Udf:
@@ -48,25 +55,30 @@ def patient_udf(bundle: WorkerBundle) -> Udf:
         rules, patient = _stage(bundle).rules, Patient.read(*cells)
         facts, days = rules.facts(patient), patient.age.low if patient.age else None
         marks = rules.bits.patient(facts)
-        return rules.bits.masks(facts), *marks, patient.sex, days, patient.unreadable
+        return rules.bits.masks(facts), *marks, _SEXES[patient.sex], days, patient.unreadable
 
     marks = "facts array<bigint>, shows bigint, sure bigint, barred bigint"
-    return _udf(read, f"{marks}, known_sex string, days double, unreadable int")
+    return _udf(read, f"{marks}, known_sex int, days double, unreadable int")
+
+
+def member_line() -> Column:
+    """A row as `visit_udf` takes it, from the columns `text`, `coded` and `MARKS`."""
+    head = F.to_json(F.struct(F.coalesce("text", F.lit("")).alias("text"), *MARKS))
+    return F.concat_ws("\t", head, "coded")
 
 
 def visit_udf(bundle: WorkerBundle) -> Udf:
-    """From a visit's texts, their results and its facts, to the results or null for each text."""
+    """From a visit's member lines and its facts, to each member's new results or else ''."""
 
-    def settle(
-        texts: Sequence[str | None], coded: Sequence[str], facts: Sequence[int]
-    ) -> tuple[Any]:
-        rows = [Row(t or "", _results(c)) for t, c in zip(texts, coded, strict=True)]
-        stage = _stage(bundle)
-        settled = _visits(stage).settle(rows, stage.rules.bits.facts(facts))
-        found = (tuple(settled.get(row, row.results)) for row in rows)
-        return ([None if n == r.results else _json(n) for n, r in zip(found, rows, strict=True)],)
+    def settle(lines: str) -> str:
+        masks, *members = lines.split("\n")
+        stage, marked = _stage(bundle), list(map(_member, members))
+        settled = _visits(stage).settle(dict(marked), stage.rules.bits.facts(json.loads(masks)))
+        found = ((tuple(settled.get(row, row.results)), row.results) for row, _ in marked)
+        return "\n".join("" if new == old else _json(new) for new, old in found)
 
-    return _udf(settle, "settled array<string>")
+    udf = _on_strings(settle)
+    return lambda members, facts: F.split(udf(F.concat_ws("\n", F.to_json(facts), members)), "\n")
 
 
 def checks_udf(level: Level, not_principal: Collection[str]) -> Udf:
@@ -81,15 +93,23 @@ def checks_udf(level: Level, not_principal: Collection[str]) -> Udf:
 
 
 def _udf(function: Callable[..., tuple[Any, ...]], schema: str) -> Udf:
-    """A UDF with the function's arguments, which gives a struct of its values.
-
-    Both cross as JSON, which every platform can carry, and which mends invalid UTF-8.
-    """
+    """A UDF with the function's arguments, which gives a struct of its values."""
     names = [field.split()[0] for field in schema.split(", ")]
 
     def call(line: str) -> str:
+        return json.dumps(dict(zip(names, function(*json.loads(line).values()), strict=True)))
+
+    udf, nulls = _on_strings(call), {"ignoreNullFields": "false"}
+    return lambda *columns: F.from_json(udf(F.to_json(F.struct(*columns), nulls)), schema)
+
+
+def _on_strings(function: Callable[[str], str]) -> Udf:
+    """The function as a UDF whose errors quote no text."""
+
+    def call(batch: pd.Series) -> pd.Series:
         try:
-            return json.dumps(dict(zip(names, function(*json.loads(line).values()), strict=True)))
+            with without_collection():
+                return pd.Series(list(map(function, batch)), dtype=object)
         except RuntimeError:
             raise
         except Exception as error:
@@ -97,12 +117,9 @@ def _udf(function: Callable[..., tuple[Any, ...]], schema: str) -> Udf:
         raise worker_error(cause)
 
     def apply(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
-        for batch in batches:
-            yield pd.Series(list(map(call, batch)), dtype=object)
+        return map(call, batches)
 
-    udf = pandas_udf(apply, "string").asNondeterministic()  # type: ignore[call-overload]
-    nulls = {"ignoreNullFields": "false"}
-    return lambda *columns: F.from_json(udf(F.to_json(F.struct(*columns), nulls)), schema)
+    return pandas_udf(apply, "string").asNondeterministic()  # type: ignore[call-overload]
 
 
 @lru_cache(maxsize=1)
@@ -113,6 +130,13 @@ def _stage(bundle: WorkerBundle) -> VisitStage:
 @lru_cache(maxsize=1)
 def _visits(stage: VisitStage) -> Visits:
     return Visits(stage)
+
+
+@lru_cache(maxsize=20_000)
+def _member(line: str) -> tuple[Row, Marks]:
+    head, coded = line.split("\t")
+    text, partners, gives, hosts, takes = json.loads(head).values()
+    return Row(text, _results(coded)), Marks(partners << WIDTH | gives, hosts << WIDTH | takes)
 
 
 @lru_cache(maxsize=20_000)

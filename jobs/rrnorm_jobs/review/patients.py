@@ -58,10 +58,10 @@ def row_items(
     return [item for item in items if item.text.strip()], {row.bundle_id for row in found}
 
 
-def _texts_of_visits(table: DataFrame, visits: set[str]) -> dict[str, list[str]]:
+def _texts_of_visits(table: DataFrame, visits: set[int]) -> dict[int, list[str]]:
     if not visits:
         return {}
-    wanted = table.sparkSession.createDataFrame([(visit,) for visit in visits], "visit string")
+    wanted = table.sparkSession.createDataFrame([(visit,) for visit in visits], "visit bigint")
     texts = F.slice(F.array_sort(F.collect_set("text")), 1, _MOST_OTHERS)
     found = table.join(F.broadcast(wanted), "visit").groupBy("visit").agg(texts).collect()
     return {row[0]: row[1] for row in found}

@@ -72,7 +72,7 @@ def open_source(
 def visit_column(config: SourceConfig) -> Column:
     """A row's visit, in the source or in `diagnoses`. A 病案首页 is one by itself."""
     if config.is_wide and not config.visit:
-        return F.to_json(F.struct(*map(quoted, config.keys)))
+        return F.xxhash64(*map(quoted, config.keys))
     return visit_key(config.visit)
 
 

@@ -1,6 +1,8 @@
 """What a row's own columns say, in the form that the visit stage takes."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import and_
 
 from pyspark.sql import Column
 from pyspark.sql import functions as F
@@ -10,6 +12,9 @@ from rrnorm_core.coding.visit.inputs import VisitNames
 from rrnorm_core.coding.visit.patient import DATE, OLDEST
 from rrnorm_core.results import Suspected
 from rrnorm_jobs.spark.frames import quoted
+
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
+"""What Python strips. The last is the ideographic space."""
 
 
 def string(name: str | None) -> Column:
@@ -25,12 +30,12 @@ def is_among(name: str | None, words: Sequence[str]) -> Column:
 
 
 def visit_key(names: Sequence[str]) -> Column:
-    """The visit that some columns name, or null, as `visit_of` decides in the library."""
+    """A hash of the visit that some columns name, or null, as the library's `visit_of` decides."""
     if not names:
-        return string(None)
-    parts = [F.nullif(_stripped(name), F.lit("")) for name in names]
-    joined = F.concat(*(each for part in parts for each in (part, F.lit("\x1f"))))
-    return F.when(~parts[-1].rlike(PLACEHOLDER), joined)
+        return F.lit(None).cast("bigint")
+    parts = [_stripped(name) for name in names]
+    is_named = reduce(and_, (part != "" for part in parts), ~parts[-1].rlike(PLACEHOLDER))
+    return F.when(is_named, F.xxhash64(*parts))
 
 
 def row_columns(names: VisitNames, suspected: Suspected) -> dict[str, Column]:
@@ -46,7 +51,7 @@ def row_columns(names: VisitNames, suspected: Suspected) -> dict[str, Column]:
 
 
 def _stripped(name: str | None) -> Column:
-    return F.regexp_replace(string(name), r"(?U)^\s+|\s+$", "")
+    return F.btrim(string(name), F.lit(_SPACES))
 
 
 def _age(age: str | None, birth: str | None, admission: str | None) -> Column:

@@ -2,7 +2,8 @@
 
 import json
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -54,6 +55,14 @@ def checkpointed(frame: DataFrame) -> DataFrame:
         return frame.localCheckpoint(eager=False)
     except (PySparkException, NotImplementedError):
         return frame
+
+
+def together(*actions: Callable[[], Any]) -> list[Any]:
+    """What each action returns. They run at once, so that one is planned while another runs."""
+    first, *others = actions
+    with ThreadPoolExecutor(len(actions), "rrnorm query") as pool:
+        begun = [pool.submit(action) for action in others]
+        return [first(), *(each.result() for each in begun)]
 
 
 def join_with_nulls(left: DataFrame, right: DataFrame, on: Sequence[str], how: str) -> DataFrame:

@@ -22,6 +22,8 @@ class Intake:
 
     rows: DataFrame
     census: DataFrame
+    keys_are_unique: bool = False
+    """Whether the usable rows are already known to share no key."""
 
     @classmethod
     def of(

@@ -16,6 +16,7 @@ from rrnorm_jobs.source.scope import IN_SCOPE
 from rrnorm_jobs.spark.frames import count_if, quoted, resolves
 from rrnorm_jobs.stages import changes
 from rrnorm_jobs.stages.census import Counted
+from rrnorm_jobs.stages.intake import Intake
 from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import Run
 
@@ -55,6 +56,7 @@ class Publisher:
         self._config = config
         self._run = run
         self._merges = False
+        self._keys_are_unique = False
 
     def check(self, adopt_source: bool) -> None:
         """Refuse an output that this run must not change."""
@@ -95,8 +97,9 @@ class Publisher:
     def _marked(self, table: str, staged: DataFrame) -> DataFrame:
         return self._source.scope.marked(self._output.read(table), staged)
 
-    def plan(self, staged: DataFrame, codings: DataFrame, allow_shrink: bool) -> Plan:
+    def plan(self, intake: Intake, codings: DataFrame, allow_shrink: bool) -> Plan:
         """Work out the changes."""
+        staged, self._keys_are_unique = intake.rows, intake.keys_are_unique
         rows = staged.where(F.col("fault").isNull())
         kept = self._kept(staged, rows)
         if self._merges and (plan := self._plan_merge(staged, rows, codings, kept)):
@@ -158,10 +161,12 @@ class Publisher:
 
     def _plan_rows(self, rows: DataFrame, codings: DataFrame, old: DataFrame | None) -> Plan:
         layout, run, stage = self._layout, self._run, self._output.stage
-        repeated = stage("repeated", changes.repeated_keys(rows, layout))
+        repeated = None
+        if not self._keys_are_unique:
+            repeated = stage("repeated", changes.repeated_keys(rows, layout))
         rows = changes.with_fingerprints(rows, codings, layout)
         duplicates = None
-        if not repeated.isEmpty():
+        if repeated is not None and not repeated.isEmpty():
             judged = changes.with_duplicate_faults(
                 rows.join(repeated, layout.keys, "left_semi"), layout
             )

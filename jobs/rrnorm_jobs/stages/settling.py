@@ -1,7 +1,7 @@
 """What depends on the row as well as its text: flags, the visit, and the checks of a 病案室."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from functools import partial
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -9,9 +9,9 @@ from pyspark.sql import functions as F
 from rrnorm_core.coding.principal import MISSING
 from rrnorm_jobs.config import JobConfig, SourceConfig
 from rrnorm_jobs.source.layout import Layout
-from rrnorm_jobs.spark.frames import join_with_nulls, null_safe_hash, row_count
+from rrnorm_jobs.spark.frames import join_with_nulls, null_safe_hash, row_count, together
 from rrnorm_jobs.stages.census import take_census
-from rrnorm_jobs.stages.changes import own_hash
+from rrnorm_jobs.stages.changes import own_hash, repeated_keys
 from rrnorm_jobs.stages.codings import CODING_KEY, broadcast_if_few, worker_bundle
 from rrnorm_jobs.stages.intake import Intake
 from rrnorm_jobs.stages.visits import VisitCoder
@@ -21,6 +21,8 @@ from rrnorm_udfs.visits import checks_udf
 
 _CHECKED = [*CODING_KEY, "doctor_code", "principal"]
 _TEXTS_PER_TASK, _MOST_TASKS = 5000, 256
+_JOINED_ROWS = 2_000_000
+"""Up to this many, what visits change is small enough to broadcast each time the rows are read."""
 
 
 def settle(
@@ -33,34 +35,52 @@ def settle(
     not_principal: Collection[str],
 ) -> tuple[Intake, DataFrame]:
     """The rows, each with the `variant` of its text's coding that holds for it, and the codings."""
-    source, rows = config.source, intake.rows
+    source, rows, is_unique, tallies = config.source, intake.rows, False, None
     if source.reads_visits or source.suspected or source.inpatient:
         tasks = min(run.distinct_texts // _TEXTS_PER_TASK + 2, _MOST_TASKS)
         worker = worker_bundle(output.spark, config, run.bundle_id)
-        coder = VisitCoder(worker, output.stage, tasks)
+        lookup = partial(broadcast_if_few, count=run.distinct_texts)
+        coder = VisitCoder(worker, output.stage, tasks, lookup)
         if source.visit:
-            rows = _without_conflicts(output, rows, layout)
+            usable = rows.where(F.col("fault").isNull())
+            repeated = output.stage("repeated_keys", repeated_keys(usable, layout))
+            if not (is_unique := repeated.isEmpty()):
+                rows = _without_conflicts(output, rows, repeated, layout)
         settled = (coder.with_visits if source.reads_visits else coder.with_flags)(rows, codings)
-        rows, codings = output.stage("settled", settled.rows), settled.codings
-        if settled.tallies is not None:
-            [(run.unreadable_values, run.rows_over_limit)] = settled.tallies.collect()
+        rows, codings, tallies = settled.rows, settled.codings, settled.tallies
+        # A night reads the rows several times, and a first run only to count and to write them.
+        if run.rows_read > _JOINED_ROWS or output.has("diagnoses"):
+            rows = output.stage("settled", rows)
     if source.doctor_code or source.has_principal:
         rows, codings = _checked(rows, codings, source, not_principal)
-    census = output.stage("settled_census", take_census(rows, layout.group))
-    codings = output.stage("settled_codings", codings)
-    return replace(intake, rows=rows, census=census), broadcast_if_few(codings, row_count(codings))
+
+    def staged_codings() -> DataFrame:
+        staged = output.stage("settled_codings", codings)
+        return broadcast_if_few(staged, row_count(staged))
+
+    def tally() -> None:
+        if tallies is not None:
+            [(run.unreadable_values, run.rows_over_limit)] = tallies.collect()
+
+    census, codings, _ = together(
+        lambda: output.stage("settled_census", take_census(rows, layout.group)),
+        staged_codings,
+        tally,
+    )
+    return Intake(rows, census, is_unique), codings
 
 
-def _without_conflicts(output: Output, rows: DataFrame, layout: Layout) -> DataFrame:
+def _without_conflicts(
+    output: Output, rows: DataFrame, repeated: DataFrame, layout: Layout
+) -> DataFrame:
     """Rows that differ and share a key will be rejected, so they must not change their visit."""
     whole = F.xxhash64(own_hash(layout), null_safe_hash(F.col("text"), F.col("context")))
-    keys = rows.where(F.col("fault").isNull()).groupBy(*layout.keys)
-    differing = keys.agg((F.min(whole) != F.max(whole)).alias("conflicts")).where("conflicts")
-    conflicts = output.stage("conflicts", differing)
-    if conflicts.isEmpty():
-        return rows
+    sharing = rows.where(F.col("fault").isNull()).join(repeated, layout.keys, "left_semi")
+    differ = (F.min(whole) != F.max(whole)).alias("conflicts")
+    conflicts = sharing.groupBy(*layout.keys).agg(differ).where("conflicts")
+    marked = rows.join(output.stage("conflicts", conflicts), layout.keys, "left")
     alone = F.when(F.col("conflicts").isNull(), F.col("visit"))
-    return rows.join(conflicts, layout.keys, "left").withColumn("visit", alone).drop("conflicts")
+    return marked.withColumn("visit", alone).drop("conflicts")
 
 
 def _checked(

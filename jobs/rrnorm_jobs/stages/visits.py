@@ -15,14 +15,13 @@ from pyspark.sql import functions as F
 from rrnorm_core.coding.visit.grouping import AGE_SPREAD, VISIT_LIMIT
 from rrnorm_core.coding.visit.marks import FACT_KINDS
 from rrnorm_jobs.source.layout import RESULTS_TYPE
-from rrnorm_jobs.spark.frames import count_if, join_with_nulls, null_safe_hash
+from rrnorm_jobs.spark.frames import count_if, join_with_nulls, null_safe_hash, together
 from rrnorm_udfs.bundles import WorkerBundle
-from rrnorm_udfs.visits import patient_udf, reading_udf, visit_udf
+from rrnorm_udfs.visits import MARKS, member_line, patient_udf, reading_udf, visit_udf
 
 _TEXT = ["text", "context"]
 _READING = [*_TEXT, "suspected", "inpatient"]
 _PATIENT = ["sex", "age", "department"]
-_MARKS = ["gives", "takes", "partners", "hosts"]
 _FACTS = [f"fact_{kind}" for kind in FACT_KINDS]
 _MODEL = 0
 """The `variant` of a row whose results are those of its text alone."""
@@ -49,18 +48,23 @@ class VisitCoder:
     bundle: WorkerBundle
     keep: Keep
     tasks: int
+    lookup: Callable[[DataFrame], DataFrame] = lambda texts: texts
+    """Readies a frame with a row for each text to be joined, as by broadcasting it."""
 
     def with_flags(self, rows: DataFrame, codings: DataFrame) -> Settled:
         """Apply only each row's own `suspected` and `inpatient`."""
         readings = self._readings(rows, codings, with_marks=False)
-        marked = _with_hashes(rows).join(readings.select("reading", "own"), "reading", "left_outer")
+        own = self.lookup(readings.select("reading", "own"))
+        marked = _with_hashes(rows).join(own, "reading", "left_outer")
         settled = marked.withColumn("variant", F.coalesce("own", F.lit(_MODEL)))
         return Settled(settled.select(*_with_variant(rows)), _codings(codings, readings), None)
 
     def with_visits(self, rows: DataFrame, codings: DataFrame) -> Settled:
         """Apply the visit rules too. A row with a `fault` is in no visit."""
-        readings, patients = self._readings(rows, codings, with_marks=True), self._patients(rows)
-        marks = self.keep("marks", readings.select("reading", "own", *_MARKS))
+        readings, patients = together(
+            lambda: self._readings(rows, codings, with_marks=True), lambda: self._patients(rows)
+        )
+        marks = self.lookup(readings.select("reading", "own", *MARKS))
         marked = (
             _with_hashes(rows)
             .join(marks, "reading", "left_outer")
@@ -71,10 +75,10 @@ class VisitCoder:
         placed = _placed(marked, visits)
         groups = self.keep("groups", _groups(placed))
         outcomes = self._outcomes(groups, readings)
-        changes = groups.join(outcomes, "combination").select("group", "reading", "changed")
-        settled = placed.join(
-            self.keep("changes", changes), ["group", "reading"], "left_outer"
-        ).withColumns(
+        seat = F.xxhash64("group", "reading")
+        changes = groups.join(outcomes, "combination").select(seat.alias("seat"), "changed")
+        changes = self.keep("changes", changes)
+        settled = placed.join(changes, seat == F.col("seat"), "left_outer").withColumns(
             {
                 "variant": F.coalesce("changed", "own", F.lit(_MODEL)),
                 "principal": F.when(~F.col("headless"), F.col("principal")),
@@ -102,7 +106,7 @@ class VisitCoder:
             *_TEXT,
             F.coalesce("read.restated", "coded").alias("coded"),
             _variant("read.restated", by_visit=False).alias("own"),
-            *(f"read.{name}" for name in _MARKS),
+            *(f"read.{name}" for name in MARKS),
         )
         return self.keep("readings", readings)
 
@@ -120,25 +124,22 @@ class VisitCoder:
 
     def _outcomes(self, groups: DataFrame, readings: DataFrame) -> DataFrame:
         """For each combination, the readings that it changes, with their new results."""
+        lines = readings.select("reading", member_line().alias("line"))
+        # Combinations that begin alike go to one task, which then has their texts in its caches.
+        first = F.get("readings", 0).alias("first")
         members = (
-            groups.dropDuplicates(["combination"])
-            .select("combination", "facts", F.explode("readings").alias("reading"))
-            .join(readings.select("reading", "text", "coded"), "reading")
-            .repartition(self.tasks, "combination")
-            .groupBy("combination")
-            .agg(
-                F.first("facts").alias("facts"),
-                F.collect_list(F.struct("reading", "text", "coded")).alias("members"),
-            )
+            groups.select("combination", first, "facts", F.explode("readings").alias("reading"))
+            .distinct()
+            .join(self.lookup(lines), "reading")
+            .repartition(self.tasks, "first")
+            .groupBy("first", "combination", "facts")
+            .agg(F.collect_list(F.struct("reading", "line")).alias("members"))
         )
-        given = ("members.text", "members.coded", "facts")
-        settled = members.select(
-            "combination", "members.reading", visit_udf(self.bundle)(*given).alias("visit")
-        )
+        visit = visit_udf(self.bundle)("members.line", "facts")
         outcomes = (
-            settled.withColumn("settled", F.col("visit.settled"))
+            members.select("combination", "members.reading", visit.alias("settled"))
             .select("combination", F.inline(F.arrays_zip("reading", "settled")))
-            .where(F.col("settled").isNotNull())
+            .where(F.col("settled") != "")
             .withColumn("changed", _variant("settled", by_visit=True))
         )
         return self.keep("outcomes", outcomes)
@@ -165,7 +166,7 @@ def _notable_visits(marked: DataFrame) -> DataFrame:
     million rows share costs no memory.
     """
     takes, mixed = F.col("takes"), F.min("profile") != F.max("profile")
-    # As in `Visits._parts`.
+    # As where the library divides a visit into parts.
     gives = (
         F.col("gives")
         .bitwiseAND(F.bitwise_not("barred"))
@@ -250,7 +251,7 @@ def _codings(base: DataFrame, readings: DataFrame, outcomes: DataFrame | None = 
         *_TEXT, F.col("own").alias("variant"), "coded", F.lit(False).alias("by_visit")
     )
     if outcomes is not None:
-        changed = outcomes.dropDuplicates(["reading", "changed"]).join(readings, "reading")
+        changed = outcomes.join(readings.select("reading", *_TEXT), "reading")
         variants = variants.union(changed.select(*_TEXT, "changed", "settled", F.lit(True)))
     variants = variants.dropDuplicates([*_TEXT, "variant"]).withColumn(
         "results", F.from_json("coded", RESULTS_TYPE)

@@ -3,6 +3,8 @@
 import re
 import uuid
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
 from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
@@ -54,11 +56,22 @@ class Output:
 
     def inspect(self, *tables: str) -> None:
         """Find out whether tables exist, and refuse one that is not ours."""
-        for table in tables:
+        for table in filter(self._may_exist, tables):
             if (properties := self._own_properties(self.name(table))) is not None:
                 self.properties[table] = properties
             elif self.config.path and self._is_unfinished(f"{self.config.path}/{table}"):
                 self._unfinished.add(table)
+
+    def _may_exist(self, table: str) -> bool:
+        """A query that fails takes a tenth of a second, so a local folder is looked for first."""
+        if self.config.path:
+            with suppress(Exception):  # Connect and shared clusters keep Java to themselves.
+                context: Any = self.spark.sparkContext
+                place = context._jvm.org.apache.hadoop.fs.Path(f"{self.config.path}/{table}")
+                settings = self.spark._jsparkSession.sessionState().newHadoopConf()
+                storage = place.getFileSystem(settings)
+                return storage.getScheme() != "file" or storage.exists(place)
+        return True
 
     def _own_properties(self, name: str) -> dict[str, str] | None:
         try:

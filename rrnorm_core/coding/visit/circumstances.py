@@ -101,14 +101,18 @@ class Recoder:
         self, diagnosis: Diagnosis, holds: dict[str, Sign], beside: Sequence[Diagnosis]
     ) -> Diagnosis | None:
         """Recode or doubt a diagnosis. Returns its former self if that is to stay as well."""
-        options = [
-            (rule, min((holds[name] for name in group), key=lambda sign: sign.support or 0))
-            for rule in sorted(self._rules.recodings.find(diagnosis), key=lambda r: r.order)
+        met = [
+            (rule, group)
+            for rule in self._rules.recodings.find(diagnosis)
             for group in rule.circumstances
-            if all(name in holds for name in group)
+            if group[0] in holds and all(map(holds.__contains__, group))
         ]
-        if not options:
+        if not met:
             return None
+        options = [
+            (rule, min(map(holds.__getitem__, group), key=lambda sign: sign.support or 0))
+            for rule, group in sorted(met, key=lambda pair: pair[0].order)
+        ]
         firm = [(rule, sign) for rule, sign in options if sign.support != Support.HINTED]
         first = (firm or options)[0][0]
         sign = max((s for rule, s in options if rule is first), key=lambda s: s.support or 0)

@@ -25,7 +25,10 @@ class Combiner:
         done = -1
         while True:
             present = [each for each in diagnoses if each.is_present]
-            hosts, partners = (_fits(f, present) for f in (self._rules.hosts, self._rules.partners))
+            hosts = _fits(self._rules.hosts, present)
+            if not any(hosts.values()):
+                return
+            partners = _fits(self._rules.partners, present)
             met = _rules_in(hosts) & _rules_in(partners)
             before = [each.result for each in present]
             for rule in sorted((r for r in met if r.order > done), key=lambda r: r.order):

@@ -1,9 +1,10 @@
 """What the visit stage can do to a result."""
 
 from dataclasses import replace
+from typing import Any
 
 from rrnorm_core.coding.coder import Coder
-from rrnorm_core.coding.status import CodeKinds, rules_of, status_of
+from rrnorm_core.coding.status import rules_of, status_of
 from rrnorm_core.coding.visit.conditions import Diagnosis
 from rrnorm_core.coding.visit.terms import Term
 from rrnorm_core.results import Alternative, Result, Suspected
@@ -37,7 +38,7 @@ class Editor:
             result = replace(result, assertion="uncertain")
         if result.assertion != "uncertain" or result.status == "no_match":
             return result
-        return _restated(result, suspected, self._kinds, result.reason, result.sure_code)
+        return self._restated(result, suspected, result.reason, result.sure_code)
 
     def doubt(
         self, diagnosis: Diagnosis, reason: str, rule: str, other: Term | None = None
@@ -45,17 +46,23 @@ class Editor:
         """Send it to review, with the term that the rule would give as the first alternative."""
         result = diagnosis.result
         offered = [Alternative(other.name, other.choice.code, None)] if other else []
-        alternatives = tuple(dict.fromkeys([*offered, *result.alternatives]))
-        changed = replace(result, alternatives=alternatives, rule=_with_rule(result, rule))
-        diagnosis.result = self._judged(changed, reason) if result.code else changed
+        alternatives = result.alternatives
+        if offered:
+            alternatives = tuple(dict.fromkeys([*offered, *alternatives]))
+        changes: dict[str, Any] = {"alternatives": alternatives, "rule": _with_rule(result, rule)}
+        judged = self._judged(result, reason, **changes) if result.code else None
+        diagnosis.result = judged or replace(result, **changes)
 
     def recode(self, diagnosis: Diagnosis, term: Term, rule: str, fault: str | None) -> None:
         """Give it another term. The former one becomes the first alternative."""
         result, code, insurance = diagnosis.result, term.choice.code, self._coder.insurance
         former = [Alternative(result.term, result.code, result.confidence)] if result.term else []
         insurance_code, flag = insurance.look_up(code) if insurance and code else (None, None)
-        changed = replace(
+        if result.status == "no_match":
+            fault = MAY_CHANGE
+        diagnosis.result = self._judged(
             result,
+            fault or (NO_TERM if term.choice.fault else None),
             term=term.name,
             code=code,
             alternatives=tuple(a for a in (*former, *result.alternatives) if a.code != code),
@@ -63,9 +70,6 @@ class Editor:
             insurance_flag=flag,
             rule=_with_rule(result, rule),
         )
-        if result.status == "no_match":
-            fault = MAY_CHANGE
-        diagnosis.result = self._judged(changed, fault or (NO_TERM if term.choice.fault else None))
         diagnosis.names.append(fold(term.name))
 
     def cover(self, diagnosis: Diagnosis, rule: str) -> None:
@@ -79,21 +83,27 @@ class Editor:
             rule=_with_rule(result, rule),
         )
 
-    def _judged(self, result: Result, fault: str | None) -> Result:
+    def _judged(self, result: Result, fault: str | None, **changes: Any) -> Result:
         if result.status == "review" and fault not in (SEX_CONFLICT, AGE_CONFLICT):
             fault = result.reason
         # Only results that count get here, so a suspected one is under the inpatient rule.
-        return _restated(result, "inpatient", self._kinds, fault, None)
+        return self._restated(result, "inpatient", fault, None, **changes)
 
-
-def _restated(
-    result: Result, suspected: Suspected, kinds: CodeKinds, fault: str | None, sure: str | None
-) -> Result:
-    """With its status decided anew. `sure` is what can be counted on if it is for review."""
-    status, reason = status_of(result.assertion, result.code, suspected, kinds, fault)
-    sure_code = {"accepted": result.code, "review": sure}.get(status)
-    return replace(result, status=status, reason=reason, sure_code=sure_code)
+    def _restated(
+        self,
+        result: Result,
+        rule: Suspected,
+        fault: str | None,
+        sure: str | None,
+        /,
+        **changes: Any,
+    ) -> Result:
+        """With its status decided anew. `sure` is what can be counted on if it is for review."""
+        code = changes.get("code", result.code)
+        status, reason = status_of(result.assertion, code, rule, self._kinds, fault)
+        sure_code = {"accepted": code, "review": sure}.get(status)
+        return replace(result, status=status, reason=reason, sure_code=sure_code, **changes)
 
 
 def _with_rule(result: Result, rule: str) -> str:
-    return "; ".join(dict.fromkeys([*rules_of(result), rule]))
+    return "; ".join(dict.fromkeys([*rules_of(result), rule])) if result.rule else rule

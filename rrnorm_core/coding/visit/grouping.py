@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache, reduce
 
 from rrnorm_core.coding.visit.marks import Facts, Marks, PatientMarks
@@ -67,38 +67,42 @@ class Visits:
         elif _are_strangers(own for _, own in members):
             members = [(r, own) for r, own in members if _person(own) == _person(patient)]
         facts = frozenset().union(*(self._stage.rules.facts(own) for _, own in members))
-        return self.settle([r for r, _ in members], facts).get(row) or list(row.results)
+        marked = {each: self._marks(each) for each, _ in members}
+        return self.settle(marked, facts).get(row) or list(row.results)
 
-    def settle(self, rows: Iterable[Row], facts: Facts) -> dict[Row, list[Result]]:
+    def settle(self, rows: Mapping[Row, Marks], facts: Facts) -> dict[Row, list[Result]]:
         """The results of those of a visit's rows that a rule may touch. Their order is nothing."""
         patient, settled = self._patient_marks(facts), {}
-        for part in self._parts(rows, patient):
-            gives, takes = reduce(Marks.joined, map(self._marks, part))
+        for part in _parts(rows, patient):
+            gives, takes = reduce(Marks.joined, map(rows.__getitem__, part))
             # A row by itself was settled with its text.
             if len(part) > 1 or takes & patient.shows:
                 relevant = self._relevant(facts, takes & (gives | patient.shows))
                 settled.update(self._settled(frozenset(part), relevant))
         return settled
 
-    def _parts(self, rows: Iterable[Row], patient: PatientMarks) -> list[list[Row]]:
-        """The rows, divided so that none bears on a row of another part."""
-        parts: list[tuple[Marks, list[Row]]] = []
-        for row in dict.fromkeys(rows):
-            gives, takes = self._marks(row)
-            own = Marks(gives & ~patient.barred | takes & patient.sure, takes)
-            met = [part for part in parts if own.meets(part[0])]
-            parts = [part for part in parts if not own.meets(part[0])]
-            members = [row, *(other for _, others in met for other in others)]
-            parts.append((reduce(Marks.joined, (marks for marks, _ in met), own), members))
-        return [members for _, members in parts]
-
     def _facts_about(self, facts: Facts, rules: int) -> Facts:
         bits = self._stage.rules.bits
         return bits.facts(mask & rules for mask in bits.masks(facts))
 
     def _settle(self, touched: frozenset[Row], facts: Facts) -> dict[Row, list[Result]]:
-        rows = sorted(touched, key=lambda row: (row.text, [_state(r) for r in row.results]))
+        rows = sorted(touched, key=lambda row: (row.text, list(map(_state, row.results))))
         return dict(zip(rows, self._stage.settle(rows, facts), strict=True))
+
+
+def _parts(rows: Mapping[Row, Marks], patient: PatientMarks) -> list[list[Row]]:
+    """The rows, divided so that none bears on a row of another part."""
+    parts: list[tuple[Marks, list[Row]]] = []
+    for row, (gives, takes) in rows.items():
+        own = Marks(gives & ~patient.barred | takes & patient.sure, takes)
+        joined, members, apart = own, [row], []
+        for marks, others in parts:
+            if own.meets(marks):
+                joined, members = joined.joined(marks), members + others
+            else:
+                apart.append((marks, others))
+        parts = [*apart, (joined, members)]
+    return [members for _, members in parts]
 
 
 def _state(result: Result) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Rules as bits, so that Spark and the library can tell at a glance which rows bear on others."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import cycle
 from operator import or_
 from typing import NamedTuple
@@ -56,6 +56,7 @@ class Bits:
         others = [name for name in circumstances if name not in self._of_patients]
         self._circumstances = self._of_patients | _shared(others, len(of_patients), WIDTH)
         self._combinations = _shared(combinations, WIDTH, 2 * WIDTH)
+        self._facts = lru_cache(maxsize=10_000)(self._facts_of)
 
     def of(self, circumstances: Iterable[str], combinations: Iterable[str] = ()) -> int:
         """The bits of some circumstances or groups of patients, and some combinations."""
@@ -69,6 +70,9 @@ class Bits:
 
     def facts(self, masks: Iterable[int]) -> Facts:
         """The reverse of `masks`."""
+        return self._facts(*masks)
+
+    def _facts_of(self, *masks: int) -> Facts:
         return frozenset(
             f"{kind} {name}"
             for kind, mask in zip(FACT_KINDS, masks, strict=True)

@@ -12,7 +12,7 @@ from rrnorm_core.coding.visit import circumstances
 from rrnorm_core.coding.visit.circumstances import Recoder, Sign
 from rrnorm_core.coding.visit.combinations import Combiner
 from rrnorm_core.coding.visit.completion import Completer, SureReader, is_incomplete
-from rrnorm_core.coding.visit.conditions import REMEMBERED, Diagnosis
+from rrnorm_core.coding.visit.conditions import REMEMBERED, Diagnosis, Support
 from rrnorm_core.coding.visit.editor import AGE_CONFLICT, SEX_CONFLICT, Editor
 from rrnorm_core.coding.visit.marks import Facts, Marks
 from rrnorm_core.coding.visit.rules import Group, Rules
@@ -98,7 +98,7 @@ class VisitStage:
         by_row = [self._diagnoses(n, row) for n, row in enumerate(rows)]
         everything = [each for own in by_row for each in own]
         conflicts = [each for each in everything if facts and self._conflicts(each, facts)]
-        sound = [each for each in everything if each not in conflicts]
+        sound = [each for each in everything if each not in conflicts] if conflicts else everything
         signs = [*circumstances.signs_of_patient(facts), *self._signs(rows, sound, conflicts)]
         holds = circumstances.holding(signs, facts)
         if holds and (completed := [self._completed(row, holds) for row in rows]) != list(rows):
@@ -115,11 +115,14 @@ class VisitStage:
                 added[each] = self._recoder.apply(each, own, by_row[each.row])
             if any(each.result.code != each.given.code for each in added):
                 self._combine(sound)
+        if all(each.result is each.given for each in everything):
+            return [list(row.results) for row in rows]
         self._count_once([each for each in sound if each.result.code != each.given.code], sound)
         return [_results(row, own, added) for row, own in zip(rows, by_row, strict=True)]
 
     def _completed(self, row: Row, holds: dict[str, Sign]) -> Row:
-        result = self._completer.complete(row.text, holds) if is_incomplete(*row) else None
+        sure = any(sign.support == Support.SURE for sign in holds.values())
+        result = self._completer.complete(row.text, holds) if sure and is_incomplete(*row) else None
         return Row(row.text, (result,)) if result else row
 
     def _combine(self, diagnoses: list[Diagnosis]) -> None:
