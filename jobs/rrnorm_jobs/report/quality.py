@@ -12,7 +12,7 @@ from rrnorm_core.review.ledger import Ledger
 from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.source.reading import visit_column
 from rrnorm_jobs.source.rows import string
-from rrnorm_jobs.spark.frames import count_if
+from rrnorm_jobs.spark.frames import count_if, together
 from rrnorm_jobs.tables.runs import Run
 
 _UNFINISHED = (*UNSETTLED, "error")
@@ -45,17 +45,19 @@ class Quality:
         by_department = defaultdict(list)
         for sample in samples:
             by_department[sample.department].append(sample)
+        counts, visits = together(
+            lambda: _departments(published, source) if source.department else [],
+            lambda: _visits(published, source) if source.visit or source.is_wide else None,
+        )
         departments = [
             Department(name, rows, rows - waiting, Precision.of(by_department[name]))
-            for name, rows, waiting in (
-                _departments(published, source) if source.department else ()
-            )
+            for name, rows, waiting in counts
         ]
         return cls(
             Precision.of(samples),
             samples[0].bundle_id if samples else None,
             sorted(departments, key=lambda each: (-each.rows, each.name or "")),
-            _visits(published, source) if source.visit or source.is_wide else None,
+            visits,
         )
 
 
@@ -69,11 +71,8 @@ def _departments(published: DataFrame, source: SourceConfig) -> list[tuple[str |
 
 def _visits(published: DataFrame, source: SourceConfig) -> tuple[int, int] | None:
     waits = F.col("status").isin(*_UNFINISHED)
-    visits = (
-        published.select(visit_column(source).alias("visit"), waits.alias("waits"))
-        .dropna()
-        .groupBy("visit")
-        .agg(F.max("waits").alias("waits"))
-    )
-    [(finished, total)] = visits.agg(count_if(~F.col("waits")), F.count("*")).collect()
+    visits = published.groupBy(visit_column(source).alias("visit")).agg(F.max(waits).alias("waits"))
+    # A filter would have Spark work out each row's visit twice.
+    counts = F.count(F.when(~F.col("waits"), F.col("visit"))), F.count("visit")
+    [(finished, total)] = visits.agg(*counts).collect()
     return (finished, total) if total else None

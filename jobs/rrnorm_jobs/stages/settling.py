@@ -21,8 +21,8 @@ from rrnorm_udfs.visits import checks_udf
 
 _CHECKED = [*CODING_KEY, "doctor_code", "principal"]
 _TEXTS_PER_TASK, _MOST_TASKS = 5000, 256
-_JOINED_ROWS = 2_000_000
-"""Up to this many, what visits change is small enough to broadcast each time the rows are read."""
+_FEW_CHANGES = 300_000
+"""Up to this many are broadcast to the rows, which is quicker than staging those again."""
 
 
 def settle(
@@ -48,8 +48,7 @@ def settle(
                 rows = _without_conflicts(output, rows, repeated, layout)
         settled = (coder.with_visits if source.reads_visits else coder.with_flags)(rows, codings)
         rows, codings, tallies = settled.rows, settled.codings, settled.tallies
-        # A night reads the rows several times, and a first run only to count and to write them.
-        if run.rows_read > _JOINED_ROWS or output.has("diagnoses"):
+        if run.rows_read > _FEW_CHANGES and row_count(settled.changes) > _FEW_CHANGES:
             rows = output.stage("settled", rows)
     if source.doctor_code or source.has_principal:
         rows, codings = _checked(rows, codings, source, not_principal)

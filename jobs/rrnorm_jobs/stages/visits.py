@@ -37,6 +37,8 @@ class Settled:
     rows: DataFrame
     codings: DataFrame
     """With `by_visit`: whether the patient or other rows have changed the results."""
+    changes: DataFrame
+    """What the rows are joined to, each time that they are read."""
     tallies: DataFrame | None
     """One row: `unreadable` sexes and ages, and rows `alone` as their visit is over the limit."""
 
@@ -57,7 +59,7 @@ class VisitCoder:
         own = self.lookup(readings.select("reading", "own"))
         marked = _with_hashes(rows).join(own, "reading", "left_outer")
         settled = marked.withColumn("variant", F.coalesce("own", F.lit(_MODEL)))
-        return Settled(settled.select(*_with_variant(rows)), _codings(codings, readings), None)
+        return Settled(settled.select(*_with_variant(rows)), _codings(codings, readings), own, None)
 
     def with_visits(self, rows: DataFrame, codings: DataFrame) -> Settled:
         """Apply the visit rules too. A row with a `fault` is in no visit."""
@@ -69,20 +71,22 @@ class VisitCoder:
             _with_hashes(rows)
             .join(marks, "reading", "left_outer")
             .join(patients.drop("rows"), "patient", "left_outer")
-            .withColumn("visit", F.when(F.col("fault").isNull(), F.col("visit")))
+            .where(F.col("fault").isNull())
         )
         visits = self.keep("visits", _notable_visits(marked))
-        placed = _placed(marked, visits)
-        groups = self.keep("groups", _groups(placed))
+        touched = self.keep("touched", _touched(marked, visits))
+        groups = self.keep("groups", _groups(touched))
         outcomes = self._outcomes(groups, readings)
-        seat = F.xxhash64("group", "reading")
-        changes = groups.join(outcomes, "combination").select(seat.alias("seat"), "changed")
-        changes = self.keep("changes", changes)
-        settled = placed.join(changes, seat == F.col("seat"), "left_outer").withColumns(
-            {
-                "variant": F.coalesce("changed", "own", F.lit(_MODEL)),
-                "principal": F.when(~F.col("headless"), F.col("principal")),
-            }
+        changes = self.keep("changes", _changes(touched, groups, outcomes))
+        settled = (
+            _with_hashes(rows)
+            .join(changes, "seat", "left_outer")
+            .withColumns(
+                {
+                    "variant": F.coalesce("changed", F.lit(_MODEL)),
+                    "principal": F.when(~F.col("headless").eqNullSafe(True), F.col("principal")),
+                }
+            )
         )
         tallies = patients.agg(
             count_if(F.lit(True), F.col("rows") * F.col("unreadable"))
@@ -90,6 +94,7 @@ class VisitCoder:
         return Settled(
             settled.select(*_with_variant(rows)),
             _codings(codings, readings, outcomes),
+            changes,
             tallies.toDF("unreadable", "alone"),
         )
 
@@ -154,8 +159,10 @@ def _with_variant(rows: DataFrame) -> list[str]:
 
 
 def _with_hashes(rows: DataFrame) -> DataFrame:
+    """Rows with one `seat` are alike in visit, `reading` and `patient`, and so in their results."""
     parts = {"reading": _READING, "patient": _PATIENT}
-    return rows.withColumns({n: null_safe_hash(*map(F.col, own)) for n, own in parts.items()})
+    hashed = rows.withColumns({n: null_safe_hash(*map(F.col, own)) for n, own in parts.items()})
+    return hashed.withColumn("seat", F.xxhash64("visit", *parts))
 
 
 def _notable_visits(marked: DataFrame) -> DataFrame:
@@ -199,8 +206,8 @@ def _between_rows(gives: Column, takes: Column) -> Column:
     return given.bitwiseOR(taken).bitwiseOR(twice)
 
 
-def _placed(marked: DataFrame, visits: DataFrame) -> DataFrame:
-    """Each row with its `group`, if a rule may touch it.
+def _touched(marked: DataFrame, visits: DataFrame) -> DataFrame:
+    """The rows that may change, with the `group` of those that a rule may touch.
 
     A row that only its patient bears on is a group by itself, the same in every visit. In a `mixed`
     visit every row is in the group, if only to tell its facts.
@@ -213,13 +220,13 @@ def _placed(marked: DataFrame, visits: DataFrame) -> DataFrame:
     group = F.when(linked | pooled, F.xxhash64("visit", person)).when(
         single, F.xxhash64("reading", "profile")
     )
-    return marked.join(visits, "visit", "left_outer").withColumns(
-        {
-            "group": F.when(F.col("fault").isNull(), group),
-            "member": linked | single,
-            "headless": ~alone & F.coalesce("headless", F.lit(False)),
-        }
+    placed = marked.join(visits, "visit", "left_outer").select(
+        *("seat", "reading", "own", "gives", "takes", "shows", *_FACTS),
+        group.alias("group"),
+        (linked | single).alias("member"),
+        (~alone & F.coalesce("headless", F.lit(False))).alias("headless"),
     )
+    return placed.where(F.coalesce("group", "own").isNotNull() | F.col("headless"))
 
 
 def _any(rules: str, *marks: str) -> Column:
@@ -228,14 +235,14 @@ def _any(rules: str, *marks: str) -> Column:
     return F.coalesce(own.bitwiseAND(F.col(rules)) != 0, F.lit(False))
 
 
-def _groups(placed: DataFrame) -> DataFrame:
+def _groups(touched: DataFrame) -> DataFrame:
     """Each group's `combination`: its members' readings, and the facts that bear on them."""
     reading, gives, takes = (
         F.when(F.col("member"), F.col(n)) for n in ("reading", "gives", "takes")
     )
     active = F.bit_or(gives).bitwiseOR(F.bit_or("shows")).bitwiseAND(F.bit_or(takes))
     groups = (
-        placed.where(F.col("group").isNotNull())
+        touched.where(F.col("group").isNotNull())
         .groupBy("group")
         .agg(
             F.sort_array(F.collect_set(reading)).alias("readings"),
@@ -243,6 +250,17 @@ def _groups(placed: DataFrame) -> DataFrame:
         )
     )
     return groups.withColumn("combination", F.xxhash64("readings", "facts"))
+
+
+def _changes(touched: DataFrame, groups: DataFrame, outcomes: DataFrame) -> DataFrame:
+    """Each `seat` whose variant has `changed`, or whose visit is `headless`."""
+    changed = groups.join(outcomes.select("combination", "reading", "changed"), "combination")
+    return (
+        touched.join(changed.select("group", "reading", "changed"), ["group", "reading"], "left")
+        .select("seat", F.coalesce("changed", "own").alias("changed"), "headless")
+        .where(F.col("changed").isNotNull() | F.col("headless"))
+        .distinct()
+    )
 
 
 def _codings(base: DataFrame, readings: DataFrame, outcomes: DataFrame | None = None) -> DataFrame:

@@ -20,6 +20,7 @@ def is_incomplete(text: str, results: Sequence[Result]) -> bool:
     """Whether a row is one short, plainly stated diagnosis that waits for a coder."""
     return (
         any(result.status in ("review", "no_match") for result in results)
+        and len({(result.start, result.end) for result in results}) == 1
         and all(r.assertion == "present" and r.method != Method.DECISION for r in results)
         and bool(_ONE_NAME.fullmatch(text.strip()))
     )
