@@ -295,15 +295,22 @@ class _Job:
         self, intake: Intake, codings: DataFrame, ledger: Ledger, plan: Plan, census: DataFrame
     ) -> Future[Findings] | None:
         output, run, layout = self._output, self._run, self._source.layout
-        counted = Counted.of_census(census, codings, run)
-        if plan.kept is not None:
+
+        def count() -> Counted:
+            counted = Counted.of_census(census, codings, run)
+            if plan.kept is None:
+                return counted
             group = layout.names[layout.group] if layout.group else None
-            counted = counted.plus(Counted.of_table(plan.kept, group))
-        findings = None
-        if self._report_folder:  # The driver would otherwise only wait for Delta.
-            findings = self._beside.submit(Findings.of, output, self._config, run, counted, ledger)
+            return counted.plus(Counted.of_table(plan.kept, group))
+
+        def find() -> Findings:
+            return Findings.of(output, self._config, run, counted.result(), ledger)
+
+        # The driver would otherwise only wait for Delta.
+        counted = self._beside.submit(count)
+        findings = self._beside.submit(find) if self._report_folder else None
         self._publisher.publish(intake.rows, plan, self._lease.confirm)
-        self._publisher.record(plan, counted)
+        self._publisher.record(plan, counted.result())
         return findings
 
     def _check_size(self, intake: Intake, usable: DataFrame) -> None:

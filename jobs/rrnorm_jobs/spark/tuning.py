@@ -16,6 +16,8 @@ _SMALL = {
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.ui.explainMode": "simple",
     "spark.databricks.delta.snapshotPartitions": "1",
+    # What the job merges is staged or literal, so it reads the same each time.
+    "spark.databricks.delta.merge.materializeSource": "none",
 }
 _in_force = threading.Lock()
 """Two jobs in one session would each restore what the other had set."""

@@ -102,6 +102,9 @@ class Lease:
                 self._output.merge("runs", self._row(), claim)
             else:
                 self._output.replace("runs", self._row())
+                # The table holds this row alone. Its first reading is slow, so it goes on aside.
+                threading.Thread(target=self.loss, name="rrnorm lease", daemon=True).start()
+                return
         except Exception:
             self._output.inspect("runs")
             newest = _newest(self._output)
