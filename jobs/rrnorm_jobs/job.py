@@ -28,7 +28,13 @@ from rrnorm_jobs.spark.tuning import small_queries
 from rrnorm_jobs.stages import guard
 from rrnorm_jobs.stages.answers import with_components
 from rrnorm_jobs.stages.census import Counted, take_census, without
-from rrnorm_jobs.stages.codings import TEXT_KEY, as_codings, broadcast_if_few, code_texts
+from rrnorm_jobs.stages.codings import (
+    RESULTS_KEY,
+    TEXT_KEY,
+    as_codings,
+    broadcast_if_few,
+    code_texts,
+)
 from rrnorm_jobs.stages.decisions import with_row_decisions
 from rrnorm_jobs.stages.intake import Intake
 from rrnorm_jobs.stages.judging import exam_keys, judged
@@ -214,7 +220,7 @@ class _Job:
             few_texts = run.kinds_of_row <= _FEW_TEXTS and self._is_small("results")
             few_rows = run.rows_read <= _FEW_ROWS and self._is_small("diagnoses")
         with small_queries(output.spark, few_texts):
-            ledger, codings = self._code(intake)
+            ledger, codings, in_use = self._code(intake)
         with small_queries(output.spark, few_texts and few_rows):
             with run.stage("normalize"):
                 intake, codings = self._recount(intake, codings, ledger)
@@ -231,7 +237,7 @@ class _Job:
                 with run.stage("purge"):
                     self._beside.shutdown()
                     self._lease.confirm()
-                    purge_texts(output, layout, intake.rows, codings, exam_keys(output, config))
+                    purge_texts(output, layout, intake.rows, in_use, exam_keys(output, config))
         return findings
 
     def _is_small(self, table: str) -> bool:
@@ -252,20 +258,22 @@ class _Job:
             self._check_size(intake, intake.usable)
         return intake
 
-    def _code(self, intake: Intake) -> tuple[Ledger, DataFrame]:
-        """The stages that see each distinct text once."""
+    def _code(self, intake: Intake) -> tuple[Ledger, DataFrame, DataFrame]:
+        """The stages that see each distinct text once. Also gives the keys of the results used."""
         output, config, run = self._output, self._config, self._run
         with run.stage("decompose"):
             texts = intake.usable.groupBy(*TEXT_KEY).agg(F.sum("rows").alias("rows"))
             texts = with_components(output, config, run, texts)
         with run.stage("normalize"):
             ledger = read_ledger(output)
-            coded = code_texts(output, config, run, texts, ledger)
+            coded = local = code_texts(output, config, run, texts, ledger)
         if config.llm and config.llm.judge:
             with run.stage("judge"):
                 coded = judged(output, config, config.llm, run, coded)
         with run.stage("normalize"):
-            return ledger, as_codings(output, run, coded)
+            codings = as_codings(output, run, coded)
+        # A judge's ruling is found by way of the text's local results, so both are in use.
+        return ledger, codings, codings.select(*RESULTS_KEY).union(local.select(*RESULTS_KEY))
 
     def _recount(
         self, intake: Intake, codings: DataFrame, ledger: Ledger

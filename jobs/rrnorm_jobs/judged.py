@@ -21,14 +21,14 @@ from rrnorm_jobs.tables.output import Output
 def gather_verdicts(config: ConfigLike, out: str | Path, spark: SparkSession | None = None) -> Path:
     """Write the file for the build setting `verdicts`. It holds patients' texts.
 
+    Each text has the newest ruling of the model that the job names, or of any if it names none.
     A text that a coder has decided since is left out: `gather_labels` has it.
     """
-    with opened(JobConfig.of(config), spark, "results", DECISIONS) as output:
-        judged = F.exists("results", lambda result: result["method"] == Method.JUDGE.value)
+    config = JobConfig.of(config)
+    with opened(config, spark, "results", DECISIONS) as output:
         rows = (
-            _undecided(output, stored_results(output).where(judged))
-            .groupBy(*TEXT_KEY)
-            .agg(F.max_by("results", "recipe").alias("results"))
+            _undecided(output, _rulings(output, config))
+            .where(F.exists("results", lambda result: result["method"] == Method.JUDGE.value))
             .orderBy(F.xxhash64(*TEXT_KEY))
             .limit(MOST_TEXTS)
             .collect()
@@ -38,6 +38,15 @@ def gather_verdicts(config: ConfigLike, out: str | Path, spark: SparkSession | N
     with replacing(Path(out)) as draft:
         draft.write_text("\n".join(json.dumps(row.asDict(recursive=True)) for row in rows))
     return Path(out)
+
+
+def _rulings(output: Output, config: JobConfig) -> DataFrame:
+    stored = stored_results(output)
+    if "judge" not in stored.columns:  # No release that has a judge has run on this output.
+        return stored.select(*TEXT_KEY, "results").limit(0)
+    model = F.col("judge")
+    own = stored.where(model == config.llm.model if config.llm else model.isNotNull())
+    return own.groupBy(*TEXT_KEY).agg(F.max_by("results", "coded_at").alias("results"))
 
 
 def _undecided(output: Output, texts: DataFrame) -> DataFrame:

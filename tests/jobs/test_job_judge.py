@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from pyspark.sql import functions as F
 from warehouse import CHEAP_SPARK, RRNORM, result_of, rows_of
 
 import rrnorm_jobs
@@ -72,7 +73,16 @@ def test_nights_with_a_judge(spark, warehouse, demo_bundle, normalizer, monkeypa
         assert rrnorm_jobs.run(config, spark, purge=True).llm_calls == 0
         assert len(warehouse.rows("verdicts")) == len(exam) + len(work) - 1
         assert not warehouse.files_holding(gone)
+        assert rrnorm_jobs.run(config, spark).new_texts == 0
 
+        # Another model's later rulings, and this one's earlier ones, are not learnt.
+        stored = f"delta.`{warehouse.folder}/out/results`"
+        wrong = F.transform("results", lambda result: result.withField("term", F.lit("高血压")))
+        for model, days in [("other", 1), ("test", -1)]:
+            rulings = spark.table(stored).where("judge = 'test'")
+            when = F.col("coded_at") + F.expr(f"INTERVAL {days} DAYS")
+            changes = {"recipe": F.lit(2**63 - 1), "results": wrong, "judge": F.lit(model)}
+            rulings.withColumns(changes | {"coded_at": when}).writeTo(stored).append()
         gathered = rrnorm_jobs.gather_verdicts(config, warehouse.folder / "judged.jsonl", spark)
         learnt = {row.text: row.labels for row in read_judged(gathered)}
         assert learnt == {text: (name,) for text, name in work.items() if text != gone}

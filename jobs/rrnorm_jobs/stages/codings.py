@@ -26,7 +26,10 @@ TEXT_KEY = ["text", "context"]
 CODING_KEY = [*TEXT_KEY, "variant"]
 """Rows that agree in these have the same results. The text's own results are variant 0."""
 RESULTS_KEY = [*TEXT_KEY, "recipe"]
-_RESULTS_SCHEMA = f"text string, context string, recipe bigint, results {RESULTS_TYPE}"
+_RESULTS_SCHEMA = f"""
+    text string, context string, recipe bigint, results {RESULTS_TYPE},
+    judge string, coded_at timestamp
+"""
 _TASKS_PER_COMMIT = 64
 _BROADCAST_TEXTS = 50_000
 
@@ -53,7 +56,9 @@ def code_texts(
     if run.new_texts:
         coded = results_json(output.spark, config, run.bundle_id)
         code_and_store(output, config, new, run.new_texts, coded)
-    return join_with_nulls(texts, stored_results(output), RESULTS_KEY, "inner")
+    return join_with_nulls(
+        texts, stored_results(output).select(*RESULTS_KEY, "results"), RESULTS_KEY, "inner"
+    )
 
 
 def recipe(config: JobConfig, bundle_id: str, *inputs: Column | str) -> Column:
@@ -110,9 +115,18 @@ def as_bytes() -> list[Column]:
 
 
 def code_and_store(
-    output: Output, config: JobConfig, new: DataFrame, count: int, coded: Column
+    output: Output,
+    config: JobConfig,
+    new: DataFrame,
+    count: int,
+    coded: Column,
+    judge: str | None = None,
 ) -> None:
-    """Add the results of at most `count` texts to the table, a chunk in each commit."""
+    """Add the results of at most `count` texts to the table, a chunk in each commit.
+
+    `judge` is the model whose verdicts they follow.
+    """
+    stamps = {"judge": F.lit(judge).cast("string"), "coded_at": F.current_timestamp()}
     tasks = ceil(count / config.texts_per_task)
     chunks = ceil(tasks / _TASKS_PER_COMMIT)
     for chunk in range(chunks):
@@ -122,4 +136,4 @@ def code_and_store(
             .repartition(ceil(tasks / chunks))
             .select(*RESULTS_KEY, F.from_json(coded, RESULTS_TYPE).alias("results"))
         )
-        output.append("results", results.repartition(1))
+        output.append("results", results.repartition(1).withColumns(stamps))

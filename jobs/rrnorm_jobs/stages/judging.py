@@ -46,7 +46,7 @@ def judged(
         bundle = worker_bundle(output.spark, config, run.bundle_id)
         normalize = normalize_udf(bundle, config.rule_for_texts, grade)
         coded = normalize(*as_bytes(), "components", "decided", "case", "verdict")
-        code_and_store(output, config, ready, count, coded)
+        code_and_store(output, config, ready, count, coded, llm.model)
     names = {"recipe": "ruled", "results": "ruled_results"}
     found = stored_results(output).withColumnsRenamed(names).withColumn("has_ruling", F.lit(True))
     both = join_with_nulls(

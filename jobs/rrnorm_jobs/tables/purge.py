@@ -26,11 +26,12 @@ Copies that a purge cannot reach:
 
 
 def purge_texts(
-    output: Output, layout: Layout, staged: DataFrame, codings: DataFrame, exam: Sequence[str]
+    output: Output, layout: Layout, staged: DataFrame, used: DataFrame, exam: Sequence[str]
 ) -> None:
     """Keep only current texts' answers, verdicts, results and decisions; delete all older files.
 
     A text is current while the source has it, even in a rejected row, or `diagnoses` keeps it.
+    `used` has the keys of the results to keep.
     Of the exams' verdicts, which quote labelled texts, only those with a key in `exam` stay.
     """
     texts = staged.select("text").union(output.read("diagnoses").select("text")).distinct()
@@ -51,7 +52,6 @@ def purge_texts(
             kept = _kept_decisions(output, layout, staged, kept, texts.union(lines))
         output.replace(table, kept)
     if output.has("results"):
-        used = codings.select(*RESULTS_KEY)
         output.replace(
             "results", join_with_nulls(output.read("results"), used, RESULTS_KEY, "left_semi")
         )
