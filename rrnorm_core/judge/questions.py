@@ -29,15 +29,16 @@ def question(case: Case, coder: Coder, precedents: Sequence[Precedent] = ()) -> 
     def coded(term: int) -> str:
         return f"{coder.hierarchy.choices(term)[0].code or '-'} {names[term]}"
 
-    # Only a ranker that has learnt from coders knows something that the judge does not.
-    chances = {names[term]: round(p, 1) for term, p in case.offers if p >= _LEAST_TOLD}
+    # A rule can have a term chosen that the ranker underrates.
+    likely = {term: max(p, 0.5) if term in case.chosen else p for term, p in case.offers}
+    chances = {names[term]: round(p, 1) for term, p in likely.items() if p >= _LEAST_TOLD}
     parts = {
         "text": case.text,
         "context": case.context,
         "settled": [names[term] for term in case.settled],
         "open": case.open if case.settled else (),
         "candidates": [coded(offer.term) for offer in case.offers],
-        "chances": chances if precedents else (),
+        "chances": chances,
         "precedents": [[mask(row.text), *(names[t] for t in row.terms)] for row in precedents],
     }
     given = {name: part for name, part in parts.items() if part}
