@@ -17,7 +17,7 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.normalizer import Normalizer
 from rrnorm_core.rank.candidates import Retriever
-from rrnorm_core.rank.choice import Option, options
+from rrnorm_core.rank.options import Option, options
 from rrnorm_core.results import TEXT_LIMIT, Method, Result, Suspected
 from rrnorm_core.text.spans import Positions
 

@@ -16,7 +16,7 @@ from rrnorm_core.match.cascade import Contexts
 from rrnorm_core.match.proposal import Proposal
 from rrnorm_core.match.reading import Reading, is_open
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.rank.choice import by_text
+from rrnorm_core.rank.options import by_text
 from rrnorm_core.results import Result, Suspected
 from rrnorm_core.stages import Stages
 from rrnorm_core.workers import QUICK, SLOW, Workers

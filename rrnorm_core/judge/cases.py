@@ -9,7 +9,7 @@ import numpy as np
 from rrnorm_core.coding.gate import Gate
 from rrnorm_core.llm.masking import mask
 from rrnorm_core.match.proposal import Match, Proposal
-from rrnorm_core.rank.choice import Ranked
+from rrnorm_core.rank.options import Ranked
 from rrnorm_core.results import Method, Result
 from rrnorm_core.retrieve.terms import TermIndex
 from rrnorm_core.sparse import ranks, row_of

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import islice
-from typing import NamedTuple
 
 from rrnorm_core.decompose.mentions import Mention
 from rrnorm_core.match.proposal import Match, Proposal, Scored
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
+from rrnorm_core.rank.options import Option, Ranked, by_text, explained
 from rrnorm_core.rank.ranker import Ranker
-from rrnorm_core.rank.underrated import BEST_GUESS_SHARE, LEAST_SHARE, share
+from rrnorm_core.rank.unlabelled import BEST_GUESS_SHARE, with_closest_names, with_underrated
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.codes import category, is_morphology, subcategory
 from rrnorm_core.termbase.equivalents import closest
@@ -40,48 +40,12 @@ _VOUCHING = ("alias", "pattern", "synonym")
 """The lexicon's rules that account for every word which they rewrite."""
 
 
-class Option(NamedTuple):
-    """A candidate, with the positions in its mention that it explains."""
-
-    term: int
-    probability: float
-    evidence: Positions
-
-
-Ranked = tuple[Mention, list[Option]]
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Guess(Match):
     """A match that the ranker has weighed, with the summed probability of each of its groups."""
 
     in_subcategory: float
     in_category: float
-
-
-def options(
-    mentions: Sequence[Mention], candidates: Candidates, calibration: Calibration
-) -> list[list[Option]]:
-    """Each mention's candidates, best first."""
-    found: list[list[Option]] = [[] for _ in mentions]
-    likely = calibration.probabilities(candidates.logit)
-    columns = (candidates.mention, candidates.term, likely, candidates.query, candidates.evidence)
-    for owner, term, probability, slot, bits in zip(*(c.tolist() for c in columns), strict=True):
-        if not bits:  # Remembered from labels, with no character in common.
-            query = mentions[owner].queries[slot]
-            bits = Positions.span(query.start, query.end)
-        found[owner].append(Option(term, probability, Positions(bits)))
-    return found
-
-
-def by_text(
-    texts: int, mentions: Sequence[Mention], candidates: Candidates, calibration: Calibration
-) -> list[list[Ranked]]:
-    """For each of so many texts, its mentions with their options."""
-    ranked: list[list[Ranked]] = [[] for _ in range(texts)]
-    for mention, offered in zip(mentions, options(mentions, candidates, calibration), strict=True):
-        ranked[mention.row].append((mention, offered))
-    return ranked
 
 
 @dataclass(frozen=True)
@@ -113,7 +77,10 @@ class Chooser:
         matches = [match for reading in readings for match in self._read(reading, [])]
         for mention, offered in ranked:
             if not self.ranker.labelled:
-                offered = self._with_closest_names(mention, offered)
+                least = BEST_GUESS * self.calibration.choose
+                offered = with_closest_names(
+                    mention, offered, least, self.ranker.index, self.termbase
+                )
             contested = self._contested(mention, offered)
             mention = self._without_overruled(mention, contested)
             chosen = self._choose(mention, offered)
@@ -125,21 +92,6 @@ class Chooser:
             places = {id(reading.segment): place for place, reading in enumerate(read)}
             readings.sort(key=lambda r: (r.segment.start, places.get(id(r.segment), 0)))
         return Proposal(text, readings, matches, partial(self._suggest, ranked))
-
-    def _with_closest_names(self, mention: Mention, offered: list[Option]) -> list[Option]:
-        """The options, where each likely one has changed terms with its closest equivalent."""
-        offered = list(offered)
-        for place, option in enumerate(offered):
-            if option.probability < BEST_GUESS * self.calibration.choose:
-                break
-            option, forms = offered[place], set(self._forms(offered[place].term))
-            rest = enumerate(offered[place:], place)
-            same = {o.term: n for n, o in rest if not forms.isdisjoint(self._forms(o.term))}
-            words = "".join(mention.text[at] for at in option.evidence)
-            other = same[term := closest(list(same), words, self.termbase)]
-            offered[other] = offered[other]._replace(term=option.term)
-            offered[place] = option._replace(term=term)
-        return offered
 
     def _contested(self, mention: Mention, offered: list[Option]) -> list[list[Option]]:
         """For each reading, the options for its words if the labels speak against it, else none.
@@ -225,34 +177,19 @@ class Chooser:
         likely = (option for option in free if option.probability >= self.calibration.choose)
         chosen = [option for option in likely if self._shown(mention, option)]
         if bare := self.calibration.by_subcategory and not self.ranker.labelled:
-            chosen = self._with_underrated(mention, free, chosen)
+            chosen = with_underrated(mention, free, chosen, self.ranker.index, self.calibration)
         if self.ranker.index.domain.one_phrase:  # A second term needs words of its own.
-            chosen = [o for n, o in enumerate(chosen) if o.evidence.without(_explained(chosen[:n]))]
+            chosen = [o for n, o in enumerate(chosen) if o.evidence.without(explained(chosen[:n]))]
         if self.calibration.by_subcategory:
             chosen = [o for n, o in enumerate(chosen) if not self._repeats(o, chosen[:n])]
         floor = (BEST_GUESS_SHARE if bare else BEST_GUESS) * self.calibration.choose
         for segment in unsettled:
-            if not _explained(chosen).overlaps(segment):
+            if not explained(chosen).overlaps(segment):
                 guesses = (o for o in free if o.probability >= floor and self._shown(mention, o))
                 chosen += [option for option in guesses if option.evidence.overlaps(segment)][:1]
         last_resort = self.calibration.last_resort
         if last_resort is not None and not chosen and not settled:
             return [option for option in free[:1] if option.probability >= last_resort]
-        return chosen
-
-    def _with_underrated(
-        self, mention: Mention, free: list[Option], chosen: list[Option]
-    ) -> list[Option]:
-        """Add what a rule offers or the text spells out, unless a sure term explains its words."""
-        choose, accept = self.calibration.choose, self.calibration.accept or 1
-        sure = _explained([option for option in free if option.probability >= accept])
-        for option in free:
-            if LEAST_SHARE * choose <= option.probability < choose and option.evidence.without(
-                sure
-            ):
-                alone = not option.evidence.overlaps(_explained(chosen))
-                if option.probability >= choose * share(mention, self._forms(option.term), alone):
-                    chosen = [*chosen, option]
         return chosen
 
     def _repeats(self, option: Option, better: list[Option]) -> bool:
@@ -261,7 +198,9 @@ class Chooser:
             not option.evidence.without(other.evidence)
             and (
                 self._groups(option.term)[0] & self._groups(other.term)[0]
-                or not set(self._forms(option.term)).isdisjoint(self._forms(other.term))
+                or not set(self.ranker.index.term_forms(option.term)).isdisjoint(
+                    self.ranker.index.term_forms(other.term)
+                )
             )
             for other in better
         )
@@ -275,17 +214,16 @@ class Chooser:
             return True
         if probability < _LEAST_SHOWN:
             return False
-        written, forms = set("".join(q.text for q in mention.queries)), self._forms(option.term)
+        written, forms = (
+            set("".join(q.text for q in mention.queries)),
+            self.ranker.index.term_forms(option.term),
+        )
         # A name may add a first word to the text, but not change it: 听力减退 for 记忆力减退.
         adds = any(not Positions.span(*span).without(option.evidence) for span in mention.spans)
         kept = [form for form in forms if adds or form[0] in written]
         if probability >= _LIKELY:
             return bool(kept) or not any(form[1:] in mention.text for form in forms)
         return any(len(set(form) & written) >= _SHARED * len(set(form)) for form in kept)
-
-    def _forms(self, term: int) -> Sequence[str]:
-        index = self.ranker.index
-        return index.forms[index.first_form[term] : index.first_form[term + 1]]
 
     def _guess(
         self, mention: Mention, option: Option, offered: list[Option], chosen: list[Option]
@@ -302,21 +240,20 @@ class Chooser:
         words = Positions.union([evidence, *filter(evidence.overlaps, components)])
         inside = Positions.union(places for _, places in touched)
         offsets = _offsets(mention, inside if index.domain.one_phrase else words.within(inside))
-        forms = self._forms(option.term)
+        forms = self.ranker.index.term_forms(option.term)
         rules = (
             q for q in mention.queries if q.source in _VOUCHING and q.text in forms and not q.loose
         )
         categories = self._groups(option.term)[1]
+        near = [other for other in offered if other.evidence.overlaps(evidence)]
         rivals = (
             (other.term, self.calibration.confidence(other.probability))
-            for other in offered
-            if other.evidence.overlaps(evidence)
-            and other not in chosen
+            for other in near
+            if other not in chosen
             and index.morphology[other.term] == index.morphology[option.term]
             and (categories & self._groups(other.term)[1] or self._shown(mention, other))
         )
         accept = self.calibration.accept
-        near = [other for other in offered if other.evidence.overlaps(evidence)]
         in_subcategory, in_category = self._summed(option.term, near)
         likely = option.probability
         if self.calibration.by_subcategory:
@@ -338,9 +275,12 @@ class Chooser:
 
     def _summed(self, term: int, near: list[Option]) -> tuple[float, float]:
         """How likely some words are to mean a term of this one's subcategory, and its category."""
-        own = self._groups(term)
-        scored = [(self._groups(other.term), other.probability) for other in near]
-        fine, broad = (sum(p for groups, p in scored if groups[n] & own[n]) for n in (0, 1))
+        (subcategories, categories), fine, broad = self._groups(term), 0.0, 0.0
+        for other in near:
+            own_fine, own_broad = self._groups(other.term)
+            if not categories.isdisjoint(own_broad):
+                broad += other.probability
+                fine += other.probability * (not subcategories.isdisjoint(own_fine))
         return fine, broad
 
     def _sure_prefix(self, term: int, in_subcategory: float, in_category: float) -> str | None:
@@ -389,10 +329,6 @@ def _open_segments(mention: Mention) -> list[tuple[Segment, Positions]]:
     return [
         (reading.segment, Positions.span(*span)) for reading, span in spans if not reading.terms
     ]
-
-
-def _explained(chosen: list[Option]) -> Positions:
-    return Positions.union(option.evidence for option in chosen)
 
 
 def _offsets(mention: Mention, places: Positions) -> list[int]:

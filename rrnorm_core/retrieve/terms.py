@@ -131,6 +131,10 @@ class TermIndex(Stored):
         owner, place = spread(np.clip(self.first_form[terms + 1] - first, 0, most))
         return owner, first[owner] + place
 
+    def term_forms(self, term: int) -> Sequence[str]:
+        """One term's forms."""
+        return self.forms[self.first_form[term] : self.first_form[term + 1]]
+
     def features(self, form: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """The named features of some forms and of their terms, whatever the mention."""
         yield from zip(_FORM_FEATURES, self.form_features[form].T, strict=True)

@@ -14,7 +14,8 @@ from rrnorm_core.match.proposal import Match, Proposal
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.rank.calibration import Calibration
 from rrnorm_core.rank.candidates import Candidates
-from rrnorm_core.rank.choice import Chooser, Guess, Ranked, by_text
+from rrnorm_core.rank.choice import Chooser, Guess
+from rrnorm_core.rank.options import Ranked, by_text
 from rrnorm_core.results import Result
 from rrnorm_core.termbase.codes import category, subcategory
 from rrnorm_core.termbase.termbase import Example

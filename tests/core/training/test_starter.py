@@ -7,7 +7,7 @@ import pytest
 from rrnorm_core import BuildConfig, Normalizer, build
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.reading import Reading
-from rrnorm_core.rank.underrated import LEAST_SHARE, share
+from rrnorm_core.rank.unlabelled import LEAST_SHARE, share
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.text.segments import Segment
