@@ -12,7 +12,7 @@ from rrnorm_core.llm.masking import mask
 _PROMPTS = {
     "zh_diagnosis": "judge-diagnoses-v2",
     "zh_procedure": "judge-procedures-v2",
-    "en": "judge-english-v1",
+    "en": "judge-english-v2",
 }
 _LEAST_TOLD = 0.15
 

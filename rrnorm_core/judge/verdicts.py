@@ -16,7 +16,7 @@ from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
 
 _MOST_PICKS, _LONGEST_NAME = 60, 300
-_ALIKE, _ALIKE_WITHIN_CODE = 75, 30
+_ALIKE, _ALIKE_WITHIN_CODE = 75, 50
 
 
 class _Answer(BaseModel):
