@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -20,6 +20,7 @@ from rrnorm_jobs.errors import FallbackError, debugging
 from rrnorm_jobs.failures import failure, without_data
 from rrnorm_jobs.report.findings import Findings
 from rrnorm_jobs.report.page import report_folder, write_report
+from rrnorm_jobs.report.quality import Workload
 from rrnorm_jobs.review.store import driver_normalizer, read_ledger
 from rrnorm_jobs.source.reading import open_source
 from rrnorm_jobs.spark.frames import row_count
@@ -312,7 +313,11 @@ class _Job:
             return counted.plus(Counted.of_table(plan.kept, group))
 
         def find() -> Findings:
-            return Findings.of(output, self._config, run, counted.result(), ledger)
+            found = Findings.of(output, self._config, run, counted.result(), ledger)
+            if plan.kept is not None or plan.duplicates is not None:
+                return found
+            workload = Workload.of_staged(intake.rows, codings, self._config.source)
+            return replace(found, workload=workload)
 
         # The driver would otherwise only wait for Delta.
         counted = self._beside.submit(count)

@@ -14,6 +14,7 @@ from rrnorm_core import RrnormError
 from rrnorm_core.coding.visit.grouping import VISIT_LIMIT
 from rrnorm_jobs.cli import main
 from rrnorm_jobs.config import JobConfig
+from rrnorm_jobs.report.quality import Quality
 from rrnorm_jobs.source.layout import RESULT_FIELDS
 from rrnorm_jobs.tables.output import Output
 
@@ -44,7 +45,7 @@ def normalized(warehouse, rows):
     return [r for line in output.read_text().splitlines() for r in json.loads(line)["results"]]
 
 
-def test_random_nights_with_visits_equal_a_fresh_run_and_the_command(spark, warehouse):
+def test_random_nights_with_visits_equal_a_fresh_run_and_the_command(spark, warehouse, monkeypatch):
     chance = random.Random(15)
     warehouse.config["source"] |= VISIT | {"carry": ["ward"], "inpatient": "type"}
     patients = [("女", "28岁"), ("1", "60"), ("F", "3天"), ("?", "很大"), (None, None)]
@@ -76,9 +77,24 @@ def test_random_nights_with_visits_equal_a_fresh_run_and_the_command(spark, ware
 
     assert {"combined", "sex_conflict", "age_conflict"} <= {r["reason"] for r in before}
     assert run.unreadable_values == sum((r["性别"] == "?") + (r["年龄"] == "很大") for r in rows)
-    fresh = warehouse.fresh()
-    rrnorm_jobs.run(fresh.config, spark)
+    fresh, workloads, of = warehouse.fresh(), [], Quality.of
+    monkeypatch.setattr(Quality, "of", lambda *given: workloads.append(given[0]) or of(*given))
+    rrnorm_jobs.run(fresh.config | {"report": {}}, spark)
     assert without_run_id(fresh.diagnoses()) == without_run_id(before)
+
+    # A run counts its report's workload from the staged rows, and `report` from the table.
+    rrnorm_jobs.latest_report(fresh.config, spark)
+    waiting = [r for r in before if r["status"] in ("review", "no_match", "error")]
+    stays, open_stays = (
+        {(r["hospital_id"], r["stay"]) for r in own if r["stay"] != "0"}  # That is a placeholder.
+        for own in (before, waiting)
+    )
+    totals = Counter(r["科室"] for r in rows)
+    left = Counter(ward for ward, _ in {(r["科室"], r["fingerprint"]) for r in waiting})
+    expected = {(ward, count, count - left[ward]) for ward, count in totals.items()}
+    assert [(set(each.departments), each.visits) for each in workloads] == [
+        (expected, (len(stays - open_stays), len(stays)))
+    ] * 2
 
 
 def test_a_scope_recodes_whole_visits_and_placeholders_join_no_one(spark, warehouse):

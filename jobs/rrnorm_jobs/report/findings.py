@@ -9,6 +9,7 @@ from rrnorm_core.review.items import Item
 from rrnorm_core.review.ledger import Ledger
 from rrnorm_core.review.planning import Planner
 from rrnorm_jobs.config import JobConfig
+from rrnorm_jobs.report.quality import Workload
 from rrnorm_jobs.report.tallies import Tallies
 from rrnorm_jobs.review.backlog import Backlog, Selection
 from rrnorm_jobs.review.store import driver_normalizer
@@ -34,6 +35,8 @@ class Findings:
     """The rows that the best `FORECAST_DECISIONS` would finish."""
     earlier_runs: list[Row]
     """Those with the same scope, the oldest first."""
+    workload: Workload | None = None
+    """None if it must be read from the published table."""
 
     @classmethod
     def of(

@@ -23,7 +23,7 @@ from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.errors import debugging
 from rrnorm_jobs.failures import without_data
 from rrnorm_jobs.report.findings import FORECAST_DECISIONS, Findings
-from rrnorm_jobs.report.quality import Quality
+from rrnorm_jobs.report.quality import Quality, Workload
 from rrnorm_jobs.report.tallies import BINS
 from rrnorm_jobs.source.layout import read_diagnoses
 from rrnorm_jobs.source.scope import within
@@ -76,7 +76,9 @@ def run_page(
 ) -> str:
     """The report of a run, from what is published in its scope."""
     counted, tallies, waiting = findings.counted, findings.tallies, findings.waiting
-    published = within(read_diagnoses(output), run.scope)
+    workload = findings.workload
+    if workload is None:
+        workload = Workload.of_table(within(read_diagnoses(output), run.scope), config.source)
     reasons: Counter[str] = Counter()
     for reason, count in tallies.totals("reason", *UNSETTLED).items():
         reasons[reason_in_words(reason or "", language)] += count
@@ -86,7 +88,7 @@ def run_page(
     return render(
         "run.html",
         language,
-        quality=Quality.of(published, config.source, run, findings.ledger),
+        quality=Quality.of(workload, run, findings.ledger),
         finished=run.rows_coded - waiting.rows - counted.totals["error"],
         forecast={"decisions": FORECAST_DECISIONS, "rows": findings.forecast},
         in_words=lambda reason: reason_in_words(reason or "", language),

@@ -12,7 +12,8 @@ from rrnorm_core.review.ledger import Ledger
 from rrnorm_jobs.config import SourceConfig
 from rrnorm_jobs.source.reading import visit_column
 from rrnorm_jobs.source.rows import string
-from rrnorm_jobs.spark.frames import count_if, together
+from rrnorm_jobs.spark.frames import count_if, join_with_nulls
+from rrnorm_jobs.stages.codings import CODING_KEY
 from rrnorm_jobs.tables.runs import Run
 
 _UNFINISHED = (*UNSETTLED, "error")
@@ -29,6 +30,44 @@ class Department:
 
 
 @dataclass(frozen=True)
+class Workload:
+    """How many rows and visits need no coder. What the source does not name is empty or None."""
+
+    departments: list[tuple[str | None, int, int]]
+    """Each one's name, its rows, and those that need no coder."""
+    visits: tuple[int, int] | None
+    """Those that need no coder, and all."""
+
+    @classmethod
+    def of_staged(cls, rows: DataFrame, codings: DataFrame, source: SourceConfig) -> "Workload":
+        """During a run that publishes every usable row, which need not read the table back."""
+        waits = F.exists("results", lambda result: result["status"].isin(*_UNFINISHED))
+        verdicts = codings.select(*CODING_KEY, waits.alias("waits"))
+        usable = rows.where(F.col("fault").isNull() & ~F.col("companion"))
+        return cls._of(join_with_nulls(usable, verdicts, CODING_KEY, "inner"), source)
+
+    @classmethod
+    def of_table(cls, published: DataFrame, source: SourceConfig) -> "Workload":
+        """From the rows of `diagnoses`."""
+        about = string(source.department).alias("department"), visit_column(source).alias("visit")
+        waits = F.max(F.col("status").isin(*_UNFINISHED)).alias("waits")
+        return cls._of(published.groupBy("fingerprint", *about).agg(waits), source)
+
+    @classmethod
+    def _of(cls, rows: DataFrame, source: SourceConfig) -> "Workload":
+        departments, visits = [], None
+        if source.department:
+            counted = rows.groupBy("department").agg(F.count("*"), count_if(~F.col("waits")))
+            departments = [(row[0], row[1], row[2]) for row in counted.collect()]
+        if source.visit or source.is_wide:
+            by_visit = rows.groupBy("visit").agg(F.max("waits").alias("waits"))
+            counts = F.count(F.when(~F.col("waits"), F.col("visit"))), F.count("visit")
+            [(finished, total)] = by_visit.agg(*counts).collect()
+            visits = (finished, total) if total else None
+        return cls(departments, visits)
+
+
+@dataclass(frozen=True)
 class Quality:
     """What is measured of a run. A part that cannot be is None or empty."""
 
@@ -39,40 +78,19 @@ class Quality:
     """Those that need no coder, and all."""
 
     @classmethod
-    def of(cls, published: DataFrame, source: SourceConfig, run: Run, ledger: Ledger) -> "Quality":
-        """From the rows of `diagnoses` in the run's scope, and the audits."""
+    def of(cls, workload: Workload, run: Run, ledger: Ledger) -> "Quality":
+        """From the workload in the run's scope, and the audits."""
         samples = audited(ledger, run.bundle_id, run.scope)
         by_department = defaultdict(list)
         for sample in samples:
             by_department[sample.department].append(sample)
-        counts, visits = together(
-            lambda: _departments(published, source) if source.department else [],
-            lambda: _visits(published, source) if source.visit or source.is_wide else None,
-        )
         departments = [
-            Department(name, rows, rows - waiting, Precision.of(by_department[name]))
-            for name, rows, waiting in counts
+            Department(name, rows, finished, Precision.of(by_department[name]))
+            for name, rows, finished in workload.departments
         ]
         return cls(
             Precision.of(samples),
             samples[0].bundle_id if samples else None,
             sorted(departments, key=lambda each: (-each.rows, each.name or "")),
-            visits,
+            workload.visits,
         )
-
-
-def _departments(published: DataFrame, source: SourceConfig) -> list[tuple[str | None, int, int]]:
-    waiting = F.when(F.col("status").isin(*_UNFINISHED), F.col("fingerprint"))
-    counted = published.groupBy(string(source.department)).agg(
-        count_if(F.col("result_index") == 0), F.count_distinct(waiting)
-    )
-    return [(row[0], row[1], row[2]) for row in counted.collect()]
-
-
-def _visits(published: DataFrame, source: SourceConfig) -> tuple[int, int] | None:
-    waits = F.col("status").isin(*_UNFINISHED)
-    visits = published.groupBy(visit_column(source).alias("visit")).agg(F.max(waits).alias("waits"))
-    # A filter would have Spark work out each row's visit twice.
-    counts = F.count(F.when(~F.col("waits"), F.col("visit"))), F.count("visit")
-    [(finished, total)] = visits.agg(*counts).collect()
-    return (finished, total) if total else None
