@@ -23,7 +23,7 @@ from rrnorm_jobs.report.page import report_folder, write_report
 from rrnorm_jobs.report.quality import Workload
 from rrnorm_jobs.review.store import driver_normalizer, read_ledger
 from rrnorm_jobs.source.reading import open_source
-from rrnorm_jobs.spark.frames import row_count
+from rrnorm_jobs.spark.frames import row_count, together
 from rrnorm_jobs.spark.session import query_errors_unlogged, session, setting
 from rrnorm_jobs.spark.tuning import small_queries
 from rrnorm_jobs.stages import guard
@@ -313,10 +313,11 @@ class _Job:
             return counted.plus(Counted.of_table(plan.kept, group))
 
         def find() -> Findings:
-            found = Findings.of(output, self._config, run, counted.result(), ledger)
-            if plan.kept is not None or plan.duplicates is not None:
-                return found
-            workload = Workload.of_staged(intake.rows, codings, self._config.source)
+            source, is_whole = self._config.source, plan.kept is None and plan.duplicates is None
+            found, workload = together(
+                lambda: Findings.of(output, self._config, run, counted.result(), ledger),
+                lambda: Workload.of_staged(intake.rows, codings, source) if is_whole else None,
+            )
             return replace(found, workload=workload)
 
         # The driver would otherwise only wait for Delta.

@@ -41,6 +41,8 @@ class Workload:
     @classmethod
     def of_staged(cls, rows: DataFrame, codings: DataFrame, source: SourceConfig) -> "Workload":
         """During a run that publishes every usable row, which need not read the table back."""
+        if not (source.department or source.visit or source.is_wide):
+            return cls([], None)
         waits = F.exists("results", lambda result: result["status"].isin(*_UNFINISHED))
         verdicts = codings.select(*CODING_KEY, waits.alias("waits"))
         usable = rows.where(F.col("fault").isNull() & ~F.col("companion"))

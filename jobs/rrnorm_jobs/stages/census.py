@@ -12,6 +12,8 @@ from rrnorm_jobs.stages.changes import results_of
 from rrnorm_jobs.stages.codings import CODING_KEY
 from rrnorm_jobs.tables.runs import Run
 
+_FLAGS = ("suspected", "inpatient")
+
 
 def group_of(name: str | None) -> Column:
     """The value of `source.group`, as the guard and the report show it."""
@@ -19,8 +21,8 @@ def group_of(name: str | None) -> Column:
 
 
 def take_census(rows: DataFrame, group: str | None) -> DataFrame:
-    """The number of `rows` that are alike in group, coding, `companion` and `fault`."""
-    alike = rows.groupBy(group_of(group), *CODING_KEY, "companion", "fault")
+    """The number of `rows` that are alike in group, coding, flags, `companion` and `fault`."""
+    alike = rows.groupBy(group_of(group), *CODING_KEY, *_FLAGS, "companion", "fault")
     return alike.agg(F.count("*").alias("rows"))
 
 

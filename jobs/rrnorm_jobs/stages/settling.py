@@ -40,7 +40,7 @@ def settle(
         tasks = min(run.distinct_texts // _TEXTS_PER_TASK + 2, _MOST_TASKS)
         worker = worker_bundle(output.spark, config, run.bundle_id)
         lookup = partial(broadcast_if_few, count=run.distinct_texts)
-        coder = VisitCoder(worker, output.stage, tasks, lookup)
+        coder = VisitCoder(worker, output.stage, tasks, lookup, intake.census)
         if source.visit:
             usable = rows.where(F.col("fault").isNull())
             repeated = output.stage("repeated_keys", repeated_keys(usable, layout))

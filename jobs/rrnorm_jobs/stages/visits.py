@@ -52,6 +52,8 @@ class VisitCoder:
     tasks: int
     lookup: Callable[[DataFrame], DataFrame] = lambda texts: texts
     """Readies a frame with a row for each text to be joined, as by broadcasting it."""
+    census: DataFrame | None = None
+    """The rows' distinct texts, flags and faults, if they are known."""
 
     def with_flags(self, rows: DataFrame, codings: DataFrame) -> Settled:
         """Apply only each row's own `suspected` and `inpatient`."""
@@ -100,6 +102,7 @@ class VisitCoder:
 
     def _readings(self, rows: DataFrame, codings: DataFrame, with_marks: bool) -> DataFrame:
         """Each distinct text with its flags. `own` is its variant if the flags change it."""
+        rows = rows if self.census is None else self.census
         distinct = rows.where(F.col("fault").isNull()).select(*_READING).distinct()
         coded = join_with_nulls(distinct, codings, _TEXT, "inner").repartition(self.tasks)
         given = ("text", "coded", "suspected", "inpatient")
