@@ -88,9 +88,8 @@ def without_collection() -> Iterator[None]:
 
 def _make_old() -> None:
     """Spare the objects made so far the collections that young ones get."""
-    were_frozen = gc.get_freeze_count()
-    gc.freeze()
-    if not were_frozen:
+    if not gc.get_freeze_count():  # What someone else has frozen must stay so.
+        gc.freeze()
         gc.unfreeze()
 
 

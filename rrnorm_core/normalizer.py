@@ -10,6 +10,7 @@ from rrnorm_core.batching import TextInput, batches, map_behind, text_inputs, wi
 from rrnorm_core.coding.decided import Applier, Decided
 from rrnorm_core.coding.visit.inputs import Cells, row_inputs
 from rrnorm_core.decompose.mentions import Answers, Mention, unsettled
+from rrnorm_core.errors import RrnormError
 from rrnorm_core.judge.cases import Case, case_of
 from rrnorm_core.judge.stage import Judge
 from rrnorm_core.match.cascade import Contexts
@@ -111,7 +112,8 @@ class Normalizer(Stages):
     @cached_property
     def _workers(self) -> Workers:
         if self.neural and self.neural.on_gpu:
-            return Workers(self.workers, partial(_coded_afresh, self.folder, self.device), True)
+            work = partial(_coded_afresh, (self.folder, self.bundle_id, self.device))
+            return Workers(self.workers, work, fresh=True)
         return Workers(self.workers, self._coded, shares=SLOW if self.neural else QUICK)
 
     def analyse(
@@ -208,10 +210,13 @@ class Normalizer(Stages):
 
 
 @cache
-def _opened(folder: Path, device: str | None) -> Normalizer:
-    return Normalizer.load(folder, device=device, threads=1)
+def _opened(folder: Path, bundle_id: str, device: str | None) -> Normalizer:
+    normalizer = Normalizer.load(folder, device=device, threads=1)
+    if normalizer.bundle_id != bundle_id:
+        raise RrnormError(f"{folder} was rebuilt after it was loaded. Load it again.")
+    return normalizer
 
 
-def _coded_afresh(folder: Path, device: str | None, *arguments: Any) -> list[list[Result]]:
+def _coded_afresh(bundle: tuple[Path, str, str | None], *arguments: Any) -> list[list[Result]]:
     """A share of the texts, in a worker that opens the bundle for itself."""
-    return _opened(folder, device)._coded(*arguments)
+    return _opened(*bundle)._coded(*arguments)

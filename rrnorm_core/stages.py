@@ -93,7 +93,7 @@ class Stages:
 
         A `full` bundle runs on `device`, such as "cuda:1" or "cpu"; by default, on a GPU if there
         is one. `threads` limits the cores used. With several `workers`, a long list of texts is
-        shared among that many forked processes, on Linux, with one thread each.
+        shared among that many processes, on Linux, with one thread each.
         """
         stages = cls(Path(path), read_manifest(path), device, 1 if workers > 1 else threads)
         stages.workers = workers

@@ -14,6 +14,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from rrnorm_core.errors import RrnormError
+from rrnorm_core.imports import QUIET
 
 QUICK, SLOW = (100, 1000), (8, 250)
 """The smallest and the largest share, for items that take about 1 ms and about 10 ms."""
@@ -92,7 +93,7 @@ def _become_worker(work: Callable[..., list]) -> None:
     gc.freeze()  # A collection would copy every page that is shared with the parent.
     threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_end_with_parent, name=QUIET, daemon=True).start()
 
 
 def _end_with_parent() -> None:

@@ -50,8 +50,22 @@ def with_underrated(
         if LEAST_SHARE * choose <= option.probability < choose and option.evidence.without(sure):
             alone = not option.evidence.overlaps(explained(chosen))
             if option.probability >= choose * share(mention, index.term_forms(option.term), alone):
-                chosen = [*chosen, option]
-    return chosen
+                chosen = [*chosen, _fullest(option, free, index) if alone else option]
+    return list(dict.fromkeys(chosen))
+
+
+def _fullest(option: Option, free: list[Option], index: TermIndex) -> Option:
+    """A likelier term that says this one and more, as 脑动脉瘤破裂 does 脑动脉瘤; else itself."""
+    own = set(index.term_forms(option.term)[0])
+    fuller = (
+        other
+        for other in free
+        if other.probability > option.probability
+        and other.evidence.without(option.evidence)
+        and not option.evidence.without(other.evidence)
+        and own.issubset(index.term_forms(other.term)[0])
+    )
+    return next(fuller, option)
 
 
 def share(mention: Mention, forms: Sequence[str], alone: bool) -> float:

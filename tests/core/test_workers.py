@@ -73,3 +73,17 @@ def test_a_long_list_leaves_the_garbage_collector_as_it_was():
     assert gc.isenabled()
     del cycles
     assert gc.collect() >= 29_999
+
+
+@pytest.mark.parametrize("threads", [0, 1])
+def test_a_package_is_hidden_only_from_an_import_with_no_other_thread_beside_it(tmp_path, threads):
+    (tmp_path / "host.py").write_text("import sys; hidden = 'wave' in sys.modules")
+    script = f"""if True:
+        import threading
+        from rrnorm_core.imports import import_without
+        for _ in range({threads}):
+            threading.Thread(target=threading.Event().wait, daemon=True).start()
+        assert import_without("host", "wave").hidden == (not {threads})
+        import wave
+    """
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)

@@ -226,12 +226,8 @@ class ChineseAccountant:
             rivals = [
                 n for n, kind in enumerate(kinds) if kind and kinds[place] not in (None, kind)
             ]
-            likelier = [
-                n for n in rivals if (matches[n].confidence or 1) >= (match.confidence or 0)
-            ]
-            if taken := borrowers(place, lines) or contested(place, likelier, lines):
+            if taken := borrowers(place, lines) or contested(place, rivals, lines):
                 return Leftover(Doubt.UNEXPLAINED, span_of(taken))
-            qualifier = contested(place, rivals, lines)
             diseases = [n for n, kind in enumerate(kinds) if kind and kinds[place]]
             if gloss := glosses(place, diseases, lines, text):
                 return Leftover(Doubt.UNEXPLAINED, span_of(gloss))
@@ -245,9 +241,7 @@ class ChineseAccountant:
                 run, doubt = [line], None
             else:
                 run = next((run for run in runs if line in run), [line])
-                joined = bool(own) and line.clause > lines[own[-1]].clause
-                heads = follows and not joined and not self._is_other(text, run)
-                doubt = self._doubt(line, match, heads)
+                doubt = self._doubt(line, match, follows)
             # In 腺瘤,癌变 the last word changes the first, whichever term says it.
             if (
                 follows
@@ -262,10 +256,10 @@ class ChineseAccountant:
             qualifier = qualifier or (run if doubt else [])
         return Leftover(Doubt.QUALIFIER, span_of(qualifier)) if qualifier else None
 
-    def _doubt(self, line: Line, match: Match, heads: bool) -> Doubt | None:
-        """What a word that a term does not say means for it. `heads`: it may be the head word."""
+    def _doubt(self, line: Line, match: Match, follows: bool) -> Doubt | None:
+        """What a word near a term, which the term does not say, means for it."""
         word, codes = line.word, self._termbase.codes[match.term]
-        own = self._doubt_alone(word, codes, heads) if line.open else None
+        own = self._doubt_alone(word, codes, follows) if line.open else None
         if own in (Doubt.AMBIGUOUS, Doubt.UNEXPLAINED) or word.kind in ("character", "number"):
             return own
         # 化学治疗 beside 肺癌 is a state, which the other term's words do not change.
@@ -274,7 +268,7 @@ class ChineseAccountant:
         loosely = not (any(line.exact) or line.harmless)
         return self._rivals.doubt(match.term, self._meanings.spellings(word), loosely) or own
 
-    def _doubt_alone(self, word: Word, codes: list[str], heads: bool) -> Doubt | None:
+    def _doubt_alone(self, word: Word, codes: list[str], follows: bool) -> Doubt | None:
         """What an open word means for a term, even if the table has no rival that says it."""
         if word.text in self._ambiguous:
             return Doubt.AMBIGUOUS
@@ -287,7 +281,7 @@ class ChineseAccountant:
             return Doubt.QUALIFIER if any(map(_RESIDUAL.match, codes)) else None
         # Chinese puts the head last: what follows a name may be what is meant, as in 肺炎疫苗.
         cued = word.kind in ("character", "letters", "number") and word.text in self._cue_characters
-        return Doubt.UNEXPLAINED if heads or cued else Doubt.QUALIFIER
+        return Doubt.UNEXPLAINED if follows or cued else Doubt.QUALIFIER
 
     def _is_other(self, text: str, run: list[Line]) -> bool:
         """Whether open words are a further disease, and give no cause of this one."""

@@ -138,7 +138,8 @@ class Reader:
                 statement.doubted |= bool(shared) and not statement.headed
         claims = [claim for statement in statements for claim in self._claims(statement)]
         if len(claims) > 1:
-            claims = [self._spread(self._among_others(claim), folded.text) for claim in claims]
+            present = ";".join(c.item.part.text for c in claims if c.assertion == "present")
+            claims = [self._spread(self._among_others(claim), present) for claim in claims]
         if not claims and uncoded.text != whole.text:
             claims = [self._typed_code(trim(folded))]
         if claims:

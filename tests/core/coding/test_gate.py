@@ -283,18 +283,8 @@ def test_a_doubt_between_two_diseases_may_be_meant_for_either(gated, cue):
     assert accepted(gated, f"头痛{cue}高血压") == ["R51"]
 
 
-@pytest.mark.parametrize(
-    ("text", "doubt"),
-    [
-        ("痛风伴耳廓破溃", "unused_qualifier"),
-        ("痛风睑板溃疡", "unused_qualifier"),
-        ("痛风药物性溃疡", "unexplained_word"),
-        ("痛风饮食", "unexplained_word"),
-    ],
-)
-def test_a_further_disease_leaves_the_category_standing_but_a_cause_or_a_head_does_not(
-    gated, text, doubt
-):
+@pytest.mark.parametrize("text", ["痛风伴破溃", "痛风药物性溃疡", "痛风饮食", "痛风伴瘤变"])
+def test_what_follows_a_name_may_move_it_to_another_category(gated, text):
     segment = Segment(text, tuple(range(len(text))), 0, len(text))
     term = gated.termbase.by_name["痛风"]
     match = Match(
@@ -307,4 +297,4 @@ def test_a_further_disease_leaves_the_category_standing_but_a_cause_or_a_head_do
         confident=True,
     )
     [words] = gated.accountant.account(segment, [match]).against
-    assert words.doubt == doubt
+    assert words.doubt == "unexplained_word"

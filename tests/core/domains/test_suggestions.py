@@ -77,3 +77,8 @@ def test_a_heading_loses_even_to_a_name_that_is_less_like_the_words():
 def test_a_metastasis_takes_the_morphology_of_the_only_primary(reader, text, morphology):
     terms = reader.read(text)[-1].terms
     assert [NAMES[each[0]] for each in terms] == ["肝继发恶性肿瘤", morphology]
+
+
+@pytest.mark.parametrize("primary", ["胃腺癌待排", "父亲胃腺癌", "排除胃腺癌"])
+def test_a_metastasis_takes_no_cells_from_a_primary_that_is_not_affirmed(reader, primary):
+    assert NAMES[reader.read(f"{primary}；肝转移")[-1].terms[1][0]] == "转移性肿瘤"

@@ -7,10 +7,13 @@ import pytest
 from rrnorm_core import BuildConfig, Normalizer, build
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.reading import Reading
-from rrnorm_core.rank.unlabelled import LEAST_SHARE, share
+from rrnorm_core.rank.calibration import Calibration
+from rrnorm_core.rank.options import Option
+from rrnorm_core.rank.unlabelled import LEAST_SHARE, share, with_underrated
 from rrnorm_core.results import Method
 from rrnorm_core.termbase.termbase import Example
 from rrnorm_core.text.segments import Segment
+from rrnorm_core.text.spans import Positions
 from rrnorm_core.training.disputes import disputes
 
 
@@ -71,3 +74,12 @@ def test_with_no_labels_a_rule_needs_less_than_a_likeness_of_characters(bare):
     assert share(mention, ["腔隙性脑梗死"], alone=False) == LEAST_SHARE
     assert share(mention, ["高血压"], alone=True) < share(mention, ["高血压"], alone=False) < 1
     assert share(mention, ["低血压"], alone=True) == 1
+
+
+def test_a_spelt_name_gives_way_to_a_likelier_one_that_says_more(bare):
+    [mention] = bare.analyse(["某某高血压伴某脑病"]).mentions
+    plain, fuller = (bare.termbase.by_name[name] for name in ("高血压", "高血压脑病"))
+    calibration = Calibration(choose=0.4)
+    free = [Option(fuller, 0.2, Positions.span(2, 9)), Option(plain, 0.1, Positions.span(2, 5))]
+    assert with_underrated(mention, free, [], bare.ranker.index, calibration) == free[:1]
+    assert with_underrated(mention, free[1:], [], bare.ranker.index, calibration) == free[1:]
