@@ -176,7 +176,7 @@ class Chooser:
         free = [o for o in offered if o.term not in settled and o.evidence.overlaps(anywhere)]
         likely = (option for option in free if option.probability >= self.calibration.choose)
         chosen = [option for option in likely if self._shown(mention, option)]
-        if bare := self.calibration.by_subcategory and not self.ranker.labelled:
+        if bare := self.calibration.by_subcategory:
             chosen = with_underrated(mention, free, chosen, self.ranker.index, self.calibration)
         if self.ranker.index.domain.one_phrase:  # A second term needs words of its own.
             chosen = [o for n, o in enumerate(chosen) if o.evidence.without(explained(chosen[:n]))]

@@ -1,4 +1,4 @@
-"""Corrects a ranker that never saw real labels.
+"""Corrects a ranker that saw too few real labels of its edition, or none.
 
 It cannot tell equivalent names apart. It trusts the lexicon's rules too little, and a likeness of
 characters too much. The shares here are of its threshold for choosing a term.
