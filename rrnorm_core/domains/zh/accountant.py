@@ -48,7 +48,7 @@ class ChineseAccountant:
         self._cue_characters = set("".join(knowledge.words("cue_characters")))
         self._unvouchable = set(knowledge.words("unvouchable"))
         ranges = knowledge.rows("code_ranges")
-        self._injuries = CodeRanges(tuple((a, b) for kind, a, b in ranges if kind == "injury"))
+        self._events = CodeRanges(tuple((a, b) for kind, a, b in ranges if kind == "event"))
         self._category = cache(self._find_category)
         self._spelt = lru_cache(maxsize=1 << 15)(self._spell)
 
@@ -60,7 +60,7 @@ class ChineseAccountant:
         guessed = not (match.whole or match.implied) and match.method != Method.RULE
         reason = self._vetoes.reason(name, evidence, guessed=guessed)
         if not reason and self._wording.dated.search(evidence):
-            is_fresh = self._injuries.cover(self._termbase.codes[match.term])
+            is_fresh = self._events.cover(self._termbase.codes[match.term])
             reason = "contradiction_course" if is_fresh else None
         return None if reason and self._local_aliases.get(evidence) == match.term else reason
 
