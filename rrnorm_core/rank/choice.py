@@ -180,7 +180,7 @@ class Chooser:
             chosen = with_underrated(mention, free, chosen, self.ranker.index, self.calibration)
         if self.ranker.index.domain.one_phrase:  # A second term needs words of its own.
             chosen = [o for n, o in enumerate(chosen) if o.evidence.without(explained(chosen[:n]))]
-        if self.calibration.by_subcategory:
+        if bare:
             chosen = [o for n, o in enumerate(chosen) if not self._repeats(o, chosen[:n])]
         floor = (BEST_GUESS_SHARE if bare else BEST_GUESS) * self.calibration.choose
         for segment in unsettled:

@@ -1,14 +1,12 @@
 """Chooses among a table's names for one thing, where no labels say which its coders use."""
 
-import re
 from collections.abc import Sequence
 
 from rapidfuzz.distance import Indel
 
 from rrnorm_core.termbase.codes import category, subcategory
 from rrnorm_core.termbase.termbase import Termbase
-
-_SYNONYMS = re.compile(r"\[[^]]*\]")
+from rrnorm_core.text.forms import without_synonyms
 
 
 def is_heading(codes: Sequence[str]) -> bool:
@@ -26,7 +24,7 @@ def closest(terms: Sequence[int], words: str, termbase: Termbase) -> int:
     home = set(map(category, termbase.codes[terms[0]]))
 
     def merit(term: int) -> tuple[bool, bool, float]:
-        codes, name = termbase.codes[term], _SYNONYMS.sub("", termbase.names[term]).lower()
+        codes, name = termbase.codes[term], without_synonyms(termbase.names[term]).lower()
         divided = any(code != category(code) for code in codes)
         return not is_heading(codes), divided, Indel.normalized_similarity(name, words)
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from rrnorm_core.records import record
 
+SPACES = "".join(filter(str.isspace, map(chr, range(ord("\u3000") + 1))))
+"""What Python strips, and what `\\s` matches. The last is the ideographic space."""
 _SPECIAL = {
     **dict.fromkeys("\n\r\v\f\x01\x02\x03\x04\x1c\x1d\x1e\x1f\x85\u2028\u2029", "\n"),
     "\t": " ",

@@ -8,6 +8,7 @@ from rrnorm_core.text.canonical import fold
 from rrnorm_core.text.patterns import Pattern, any_pattern, cells_by_kind, scanning
 
 _SQUARE = re.compile(r"\[([^\[\]]+)\]")
+_SQUARE_TO_FIRST_CLOSE = re.compile(r"\[[^\]]*\]")
 _ROUND = re.compile(r"\(([^()]+)\)")
 
 
@@ -40,6 +41,11 @@ def plain_name(name: str, knowledge: Knowledge) -> str:
     """The folded name without fillers and square brackets: the words to build other names from."""
     filler, _, _ = _patterns(knowledge)
     return _SQUARE.sub("", filler.sub("", fold(name))).strip(",")
+
+
+def without_synonyms(name: str) -> str:
+    """The name without what its square brackets hold: 脑卒中[中风] gives 脑卒中."""
+    return _SQUARE_TO_FIRST_CLOSE.sub("", name)
 
 
 def _synonyms(name: str, synonym: Pattern) -> list[str]:

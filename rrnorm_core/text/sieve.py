@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from ahocorasick import Automaton
 
+from rrnorm_core.text.canonical import SPACES
+
 _WIDEST_RANGE = 64
 _ANY, _EMPTY = "any", ""
 """Among an edge's characters: it may be any character, and the match may have none."""
-_SPACES = frozenset(filter(str.isspace, map(chr, range(ord("\u3000") + 1))))
 _parser: Any = re._parser  # type: ignore[attr-defined]
 
 
@@ -104,7 +105,7 @@ def _edge_of_node(kind: str, value: Any, last: bool) -> set[str]:
         case "CATEGORY", _parser.CATEGORY_DIGIT:
             return {*"0123456789"}
         case "CATEGORY", _parser.CATEGORY_SPACE:
-            return {*_SPACES}
+            return {*SPACES}
         case "IN", _:
             return {char for own, part in value for char in _edge_of_node(own.name, part, last)}
         case "BRANCH", (_, branches):

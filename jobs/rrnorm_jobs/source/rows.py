@@ -11,10 +11,8 @@ from rrnorm_core.coding.visit.grouping import PLACEHOLDER
 from rrnorm_core.coding.visit.inputs import VisitNames
 from rrnorm_core.coding.visit.patient import DATE, OLDEST
 from rrnorm_core.results import Suspected
+from rrnorm_core.text.canonical import SPACES
 from rrnorm_jobs.spark.frames import quoted
-
-_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
-"""What Python strips. The last is the ideographic space."""
 
 
 def string(name: str | None) -> Column:
@@ -51,7 +49,7 @@ def row_columns(names: VisitNames, suspected: Suspected) -> dict[str, Column]:
 
 
 def _stripped(name: str | None) -> Column:
-    return F.btrim(string(name), F.lit(_SPACES))
+    return F.btrim(string(name), F.lit(SPACES))
 
 
 def _age(age: str | None, birth: str | None, admission: str | None) -> Column:

@@ -10,9 +10,9 @@ from rrnorm_core.coding.visit.conditions import REMEMBERED
 from rrnorm_core.termbase.hierarchy import Choice, Hierarchy
 from rrnorm_core.termbase.termbase import Termbase
 from rrnorm_core.text.canonical import fold
+from rrnorm_core.text.forms import without_synonyms
 from rrnorm_core.text.patterns import Pattern
 
-_SYNONYM = re.compile(r"\[[^\]]*\]")
 _LOOSE_END = re.compile("(?<=..)[症的]$|(?<=.病)[变性]$")
 
 
@@ -76,7 +76,7 @@ class Terms:
         start, end = (bisect_left(self._codes, (target + last, 0)) for last in ("", "~"))
         found = []
         for code, term in self._codes[start:end]:
-            name = _SYNONYM.sub("", fold(self._termbase.names[term]))
+            name = without_synonyms(fold(self._termbase.names[term]))
             pieces = [_LOOSE_END.sub("", piece) for piece in cut.split(name) if piece]
             found.append((code, term, pieces))
         return found

@@ -9,12 +9,11 @@ from rrnorm_core.domains.zh.lexicon.vocabulary import Vocabulary
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.records import record
 from rrnorm_core.text.canonical import fold
-from rrnorm_core.text.forms import name_forms
+from rrnorm_core.text.forms import name_forms, without_synonyms
 from rrnorm_core.text.tables import alias_groups, folded_rows
 from rrnorm_core.text.words import WordFinder
 
 UNSTATED = "unstated_detail"
-_SYNONYM = re.compile(r"\[[^\]]*\]")
 _ORGAN = "site:organ"
 _SPREADS_FROM = re.compile("癌[伴并].{0,4}转移")
 
@@ -114,7 +113,7 @@ class Vetoes:
 
     def _read_name(self, name: str) -> _Claims:
         folded = fold(name)
-        plain = _SYNONYM.sub("", folded)
+        plain = without_synonyms(folded)
         has_choice = bool(self._either.search(plain))
         values = self._contrasts.values(folded)
         stated = values if plain == folded else self._contrasts.values(plain)
