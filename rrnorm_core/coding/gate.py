@@ -117,7 +117,7 @@ class Gate:
                 # 否认以下疾病 and 均为其父 may be meant for a whole list, as may its first line.
                 far = segment.assertion != "present" or any(other.segment.item for other in parts)
                 far |= not place and "\n" in text[segment.end : parts[1].segment.start]
-                reach = _reach(parts, place) if far else parts[max(place - 1, 0) : place + 2]
+                reach = _reach(parts, place) if far else _neighbours(text, parts, place)
             reason = _quote(text, segment, words)
             for other in reach:
                 if other is not part or not account.stands:
@@ -192,6 +192,16 @@ def _host(parts: list[_Part], place: int) -> _Part | None:
         if other.matches and (not other.account or other.account.stands):
             return other if item in (0, other.segment.item) else None
     return None
+
+
+def _neighbours(text: str, parts: list[_Part], place: int) -> list[_Part]:
+    """A segment, the one on each side, and the rest of a list that it opens."""
+    last = place + 1
+    while last + 1 < len(parts) and all(
+        text[parts[n].segment.end : parts[n + 1].segment.start] == "、" for n in (last - 1, last)
+    ):
+        last += 1
+    return parts[max(place - 1, 0) : last + 1]
 
 
 def _reach(parts: list[_Part], place: int) -> list[_Part]:

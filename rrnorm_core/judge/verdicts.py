@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from rapidfuzz import fuzz, process
+from rapidfuzz.distance import LCSseq
 
 from rrnorm_core.judge.cases import Case
 from rrnorm_core.match.reading import TextReader
@@ -17,6 +18,8 @@ from rrnorm_core.text.canonical import fold
 
 _MOST_PICKS, _LONGEST_NAME = 60, 300
 _ALIKE, _ALIKE_WITHIN_CODE = 75, 50
+_KEPT = 0.85
+"""The nearest term must have this much of the judge's name: 喉术后 is not 皮肤术后."""
 
 
 class _Answer(BaseModel):
@@ -104,7 +107,9 @@ class TermFinder:
             scorer=fuzz.ratio,
             score_cutoff=_ALIKE_WITHIN_CODE if under else _ALIKE,
         )
-        return int(best[2]) if best and name else None
+        if not (best and name) or LCSseq.similarity(fold(name), best[0]) < _KEPT * len(fold(name)):
+            return None
+        return int(best[2])
 
     @cached_property
     def _members(self) -> dict[str, list[int]]:

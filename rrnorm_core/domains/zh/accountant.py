@@ -11,6 +11,7 @@ from rrnorm_core.domains.zh.lines import (
     borrowers,
     contested,
     glosses,
+    is_led_by_unlisted,
     near,
     open_runs,
     span_of,
@@ -104,6 +105,8 @@ class ChineseAccountant:
             line.open and self._meanings.is_decisive(line.word) for line in lines[-1:]
         )
         said = any(any(line.said) for line in lines)
+        # Words that no table lists may be a verb that governs a list: 注意 in 注意肺炎、心肌炎.
+        dangles |= said and bool(matches) and all(against) and is_led_by_unlisted(lines)
         return Account(
             against,
             unknown,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from rrnorm_core.domains.zh.meanings import Word
 from rrnorm_core.text.spans import Span
@@ -60,6 +61,12 @@ def open_runs(lines: list[Line]) -> list[list[Line]]:
             runs.append([line])
         last = line
     return runs
+
+
+def is_led_by_unlisted(lines: list[Line]) -> bool:
+    """Whether the first words that are not harmless are open, and in no table."""
+    first = list(islice((line for line in lines if not line.harmless), 2))
+    return len(first) == 2 and all(line.open and line.word.kind == "character" for line in first)
 
 
 def span_of(run: list[Line]) -> Span:

@@ -12,7 +12,8 @@ from rrnorm_core.domains.zh.homophones import Homophones
 from rrnorm_core.domains.zh.lists import ListItem, Lists
 from rrnorm_core.domains.zh.matcher import Matcher
 from rrnorm_core.domains.zh.names import Found, NameIndex
-from rrnorm_core.domains.zh.statements import Statement, Statements
+from rrnorm_core.domains.zh.spreading import Statement
+from rrnorm_core.domains.zh.statements import Statements
 from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.match.reading import Reading

@@ -1,14 +1,15 @@
 """Turns a text into statements: clauses that are whole, with the cues that govern them."""
 
 import re
-from dataclasses import dataclass, field, replace
-from itertools import pairwise, zip_longest
+from dataclasses import replace
+from itertools import zip_longest
 
 from rrnorm_core.domains.zh.clauses import Clause, ClauseCutter, Gap, brackets, trim, words_of
 from rrnorm_core.domains.zh.cues import Cues, Scope
 from rrnorm_core.domains.zh.labels import Labels
 from rrnorm_core.domains.zh.matcher import Matcher
 from rrnorm_core.domains.zh.outline import Outline
+from rrnorm_core.domains.zh.spreading import CLOSING, MARKED, Spreader, Statement
 from rrnorm_core.domains.zh.wording import Wording, bare
 from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.results import Method
@@ -19,32 +20,6 @@ from rrnorm_core.text.spans import Span
 _STRETCH = re.compile(r"[^、,;\n]+")
 _MOST_JOINED = 6
 _LONGEST_GLUED = 120
-_SPREADING = {"negated", "family", "other"}
-_MAY_SPREAD = _SPREADING | {"dismissed", "uncertain", "history"}
-_MARKED = (Gap.ITEM, Gap.FIRST_ITEM)
-_CLOSING = {"dismissed", "uncertain", "resolved"}
-
-
-@dataclass(slots=True)
-class Statement:
-    """A stretch of text without cues, which may still be a list."""
-
-    part: Canonical
-    gap: Gap
-    kind: Kind = "diagnosis"
-    before: set[str] = field(default_factory=set)
-    """Meanings that hold for all of it."""
-    after: set[str] = field(default_factory=set)
-    """Meanings of the cues that follow it."""
-    doubted: bool = False
-    """A cue in another clause may be meant for this one too."""
-    set_off: bool = False
-    """The cue after it has a clause of its own."""
-    ongoing: bool = False
-    headed: bool = False
-    """A heading has said which medicine it belongs to."""
-    item: int = 0
-    """See `Segment.item`."""
 
 
 class Statements:
@@ -56,6 +31,7 @@ class Statements:
         self._cutter = ClauseCutter(knowledge)
         self._cues = Cues(knowledge, wording, matcher.is_name)
         self._labels = Labels(matcher, wording, self._cues)
+        self._spreader = Spreader(matcher, wording, self._cues)
 
     def read(self, whole: Canonical) -> list[Statement]:
         """The statements of a canonical text, in order."""
@@ -69,10 +45,7 @@ class Statements:
             clauses = self._glue(whole, self._join_names(whole, clauses))
         statements = self._under_headings(whole, clauses, starts, ends)
         if len(statements) > 1:
-            self._spread_forward(statements)
-            self._spread_back(statements)
-            _mark_suspects(statements)
-            self._doubt_beside_lone_cues(statements)
+            self._spreader.spread(statements)
         return statements
 
     def _under_headings(
@@ -93,7 +66,7 @@ class Statements:
             late = self._wording.aftermath.search(part.text)
             if statements:
                 self._doubt_earlier(statements, late, whole.text[clause.start : clause.end + 40])
-            if statements and clause.gap not in _MARKED and self._blames(part):
+            if statements and clause.gap not in MARKED and self._blames(part):
                 statements[-1].doubted = True
             labels = whole.text.startswith(":", clause.end)
             if labels and self._wording.is_aside(part.text) and not self._cues.is_cue(part.text):
@@ -105,7 +78,7 @@ class Statements:
                 statement.doubted |= outline.governed or whole.text.startswith("→", clause.end)
                 statement.headed = outline.headed
                 reaches = self._wording.reference.search(text) or (
-                    labels and clause.gap not in _MARKED
+                    labels and clause.gap not in MARKED
                 )
                 statement.item = 0 if reaches or _cites_item(whole.text, clause) else outline.item
                 if clause.heading and statement.kind == "junk":
@@ -139,66 +112,6 @@ class Statements:
         if wording.event.search(text) and not (statement.before or statement.after):
             statement.doubted |= not (wording.lasting.search(text) or wording.over.search(text))
 
-    def _spread_forward(self, statements: list[Statement]) -> None:
-        """Carry a cue that stands before a diagnosis over commas, where it surely or may reach."""
-        opener = None
-        for place, statement in enumerate(statements):
-            closes = bool(statement.after & {"history", "family"})
-            if statement.gap > Gap.COMMA or "present" in statement.before:
-                opener = None
-            if statement.before & _MAY_SPREAD:
-                opener = None if closes else place
-            elif opener is not None and not statement.before:
-                meanings = statements[opener].before
-                lasts = meanings == {"history"} and self._wording.lasting.search(
-                    statement.part.text
-                )
-                statement.doubted |= not lasts
-                # 否认高血压,糖尿病,冠心病病史: the closing 病史 shows how far the denial goes.
-                if closes and meanings & _SPREADING:
-                    for member in statements[opener + 1 : place + 1]:
-                        member.before = member.before | (meanings & _SPREADING)
-                        member.doubted = False
-                    opener = None
-
-    def _spread_back(self, statements: list[Statement]) -> None:
-        """高血压,糖尿病均无: 均 reaches over commas, surely if its own clause is no list.
-
-        It may reach further, and so may a cue that has a clause of its own: 肺结核,肺癌,已排除.
-        """
-        meanings: set[str] = set()
-        sure = reaching = False
-        for statement in reversed(statements):
-            if "all" in statement.after:
-                meanings, reaching = statement.after, True
-                sure = not self._wording.list.search(statement.part.text)
-            elif statement.before or statement.after:
-                meanings = set()
-            elif sure and meanings:
-                statement.after = meanings
-            else:
-                statement.doubted |= reaching
-            reaching |= statement.set_off
-            if statement.gap > Gap.COMMA:
-                meanings = set()
-
-    def _doubt_beside_lone_cues(self, statements: list[Statement]) -> None:
-        """A cue on its own line, or after words that are no diagnosis, may be a neighbour's."""
-        for first, second in pairwise(statements):
-            if second.gap <= Gap.COMMA and second.after & _CLOSING:
-                first.doubted |= not self._may_stand(second.part.text)
-            if second.gap <= Gap.COMMA and "negated" in second.before and not first.before:
-                # 骨折,未见骨折线 denies the word that its host ends with.
-                head = self._wording.vague.match(second.part.text)
-                first.doubted |= head is not None and first.part.text.endswith(head[0])
-            if second.gap not in _MARKED and second.item in (0, first.item):
-                first.doubted |= second.kind == "junk" and self._cues.is_cue(second.part.text)
-                second.doubted |= first.kind == "junk" and self._cues.is_cue(first.part.text)
-
-    def _may_stand(self, text: str) -> bool:
-        shapes = (self._wording.complete, self._wording.vague)
-        return self._matcher.is_name(text) or any(shape.fullmatch(text) for shape in shapes)
-
     def _stands_apart(self, whole: Canonical, span: Span) -> bool:
         """Whether a bracket holds a statement of its own, as in 肺结节(肺癌待排)."""
         inner = whole[span[0] + 1 : span[1] - 1].folded()
@@ -211,6 +124,7 @@ class Statements:
         before = _STRETCH.findall(whole.text, start, span[0])[-1:] or [""]
         if self._wording.umbrella.fullmatch(before[0].lstrip("0123456789. ")):
             cued |= all(map(self._matcher.is_name, _STRETCH.findall(inner.text)))
+        cued |= bool(self._wording.subject.search(before[0])) and self._matcher.is_name(inner.text)
         return cued and not self._matcher.index.find(fold(before[0] + whole.text[slice(*span)]))
 
     def _listed_names(self, whole: Canonical) -> list[Span]:
@@ -342,7 +256,7 @@ class Statements:
                 statement.ongoing = bool(wording.ongoing.search(part.text))
                 statements.append(statement)
                 gap = Gap.SPACE
-        if statements and statements[-1].after & _CLOSING:
+        if statements and statements[-1].after & CLOSING:
             _, *later = re.split("[,;]", part.text)
             statements[-1].set_off = bool(later) and self._cues.is_cue(later[-1].strip("()"))
         return statements
@@ -380,18 +294,3 @@ def _cue_leans_back(side: str, gap: Gap, followed: bool) -> bool:
     if side == "either":
         return not followed or gap == Gap.SPACE
     return side in ("after", "end") or (side == "before" and not followed)
-
-
-def _mark_suspects(statements: list[Statement]) -> None:
-    """腹痛待查:阑尾炎 names a suspect, and what follows a suspect may be another."""
-    reach = None
-    for previous, statement in pairwise(statements):
-        queried = previous.after & {"query", "cause"}
-        if queried and statement.gap in (Gap.COLON, Gap.FIRST_ITEM):
-            statement.before = statement.before | {"uncertain"}
-            reach = Gap.COMMA if statement.gap == Gap.COLON else Gap.ITEM
-        elif reach is not None and statement.gap <= reach:
-            statement.doubted = True
-        else:
-            statement.doubted |= bool(queried) and statement.gap == Gap.SPACE
-            reach = None
