@@ -25,6 +25,7 @@ _WITHIN_CATEGORY = (Doubt.QUALIFIER, UNSTATED)
 """The doubts that leave a sure category standing."""
 _SET_ASIDE = {"junk": "placeholder", "tcm": "traditional_medicine", "unmatched": "no_candidate"}
 _LONGEST_QUOTE = 20
+_STOPS = frozenset(";；。\n")
 
 
 @dataclass(slots=True)
@@ -195,8 +196,12 @@ def _host(parts: list[_Part], place: int) -> _Part | None:
 
 
 def _neighbours(text: str, parts: list[_Part], place: int) -> list[_Part]:
-    """A segment, the one on each side, and the rest of a list that it opens."""
-    last = place + 1
+    """A segment, the one on each side, and the rest of a list that it opens or causes."""
+    last, account = place + 1, parts[place].account
+    while account and account.cause and last + 1 < len(parts):
+        if not _STOPS.isdisjoint(text[parts[last].segment.end : parts[last + 1].segment.start]):
+            break
+        last += 1
     while last + 1 < len(parts) and all(
         text[parts[n].segment.end : parts[n + 1].segment.start] == "、" for n in (last - 1, last)
     ):

@@ -47,6 +47,8 @@ class Account:
     """All its words are known to change nothing, as those of (NYHA) are."""
     separate: bool = False
     """It names some disease, however vaguely, and shares no word with the terms."""
+    cause: bool = False
+    """It may give the cause of what follows it, as 氯气吸入 does."""
 
 
 class Vouchable(NamedTuple):

@@ -114,6 +114,7 @@ class ChineseAccountant:
             stands=not dangles and self._stands(text, lines, matches),
             harmless=not runs and not said,
             separate=not said and any(self._is_separate(line) for line in lines),
+            cause=bool(self._wording.cause.search(text)),
         )
 
     def vouchable(self, segment: Segment) -> Vouchable:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+from rrnorm_core.domains.zh.bearings import Endings, Homes
 from rrnorm_core.domains.zh.circumstances import Histories
 from rrnorm_core.domains.zh.clauses import trim, without_codes
 from rrnorm_core.domains.zh.homophones import Homophones
@@ -92,6 +93,7 @@ class Reader:
         self._matcher = matcher = Matcher(index, homophones, self._wording, knowledge)
         self._statements = Statements(matcher, self._wording, knowledge)
         self._lists = Lists(matcher, self._wording, _sites(knowledge))
+        self._endings, self._homes = Endings(matcher, self._wording), Homes(knowledge)
         self._histories = Histories(index, knowledge)
 
     @classmethod
@@ -141,6 +143,11 @@ class Reader:
         if len(claims) > 1:
             present = ";".join(c.item.part.text for c in claims if c.assertion == "present")
             claims = [self._spread(self._among_others(claim), present) for claim in claims]
+            texts = [claim.item.part.text for claim in claims]
+            claims = [
+                replace(claim, doubted=True) if self._homes.is_unsure(texts, place) else claim
+                for place, claim in enumerate(claims)
+            ]
         if not claims and uncoded.text != whole.text:
             claims = [self._typed_code(trim(folded))]
         if claims:
@@ -183,15 +190,19 @@ class Reader:
             n for n, i in enumerate(items[:-1]) if self._wording.subject.search(i.part.text)
         )
         anothers = next(subjects, len(items))
+        sharers = set(self._endings.sharers(items))
         for place, item in reversed(list(enumerate(items))):
             last = place == len(items) - 1
             reaches = last or "all" in statement.after or (reaches and item.borrowed)
             # 胃炎、胃息肉? doubts the polyp for certain, and the gastritis perhaps.
             unsure = set() if reaches else statement.after & {"uncertain", "query"}
+            lasts = self._wording.lasting.search
+            if statement.own_history and not (reaches or statement.before or lasts(item.part.text)):
+                unsure |= statement.after & {"history"}
             meanings = statement.before | (statement.after - unsure)
             meanings |= {"uncertain"} if item.alternative else set()
             stance = self._stance(meanings, item, statement.ongoing)
-            doubted = statement.doubted or bool(unsure) or place > anothers
+            doubted = statement.doubted or bool(unsure) or place > anothers or place in sharers
             claims.append(_Claim(item, stance, doubted=doubted, number=statement.item))
         return claims[::-1]
 

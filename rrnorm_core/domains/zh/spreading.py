@@ -31,6 +31,8 @@ class Statement:
     """A cue in another clause may be meant for this one too."""
     set_off: bool = False
     """The cue after it has a clause of its own."""
+    own_history: bool = False
+    """The cue after it ends the name of a history, which may be the last item's alone."""
     ongoing: bool = False
     headed: bool = False
     """A heading has said which medicine it belongs to."""

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from itertools import zip_longest
 
+from rrnorm_core.domains.zh.bearings import regraded
 from rrnorm_core.domains.zh.clauses import Clause, ClauseCutter, Gap, brackets, trim, words_of
 from rrnorm_core.domains.zh.cues import Cues, Scope
 from rrnorm_core.domains.zh.labels import Labels
@@ -68,6 +69,7 @@ class Statements:
                 self._doubt_earlier(statements, late, whole.text[clause.start : clause.end + 40])
             if statements and clause.gap not in MARKED and self._blames(part):
                 statements[-1].doubted = True
+            self._share_ending(statements, part.text)
             labels = whole.text.startswith(":", clause.end)
             if labels and self._wording.is_aside(part.text) and not self._cues.is_cue(part.text):
                 continue
@@ -99,6 +101,14 @@ class Statements:
                 self._doubt_event(statement)
         if self._wording.revising.match(rest):
             earlier[-1].doubted = True
+        for statement in regraded(self._wording, earlier, rest):
+            statement.doubted = True
+
+    def _share_ending(self, earlier: list[Statement], text: str) -> None:
+        """An ending that a comma sets off may close a whole list: 脑出血,脑梗死,恢复期."""
+        if "," in text and self._wording.late.match(text.rpartition(",")[2]):
+            for statement in earlier:
+                self._doubt_event(statement)
 
     def _blames(self, part: Canonical) -> bool:
         """Whether a clause gives the cause of the one before, as in 皮疹,药物不良反应."""
@@ -254,6 +264,7 @@ class Statements:
                 outgrown = "history" in before and wording.childhood.match(part.text)
                 statement.doubted = heading == "tcm" or bool(outgrown) or scope.doubted
                 statement.ongoing = bool(wording.ongoing.search(part.text))
+                statement.own_history = bool(wording.own_history.search(part.text))
                 statements.append(statement)
                 gap = Gap.SPACE
         if statements and statements[-1].after & CLOSING:
