@@ -13,7 +13,7 @@ from rrnorm_core.match.accounts import Account, Accountant, Doubt, Leftover
 from rrnorm_core.match.proposal import Match, Proposal
 from rrnorm_core.match.reading import Reading
 from rrnorm_core.results import Method, Result, Suspected
-from rrnorm_core.text.segments import Segment
+from rrnorm_core.text.segments import FULL_STOP, Segment
 from rrnorm_core.text.spans import Span
 
 UNCLEAR = "unclear_context"
@@ -25,7 +25,6 @@ _WITHIN_CATEGORY = (Doubt.QUALIFIER, UNSTATED)
 """The doubts that leave a sure category standing."""
 _SET_ASIDE = {"junk": "placeholder", "tcm": "traditional_medicine", "unmatched": "no_candidate"}
 _LONGEST_QUOTE = 20
-_STOPS = frozenset(";；。\n")
 
 
 @dataclass(slots=True)
@@ -197,15 +196,13 @@ def _host(parts: list[_Part], place: int) -> _Part | None:
 
 def _neighbours(text: str, parts: list[_Part], place: int) -> list[_Part]:
     """A segment, the one on each side, and the rest of a list that it opens or causes."""
-    last, account = place + 1, parts[place].account
-    while account and account.cause and last + 1 < len(parts):
-        if not _STOPS.isdisjoint(text[parts[last].segment.end : parts[last + 1].segment.start]):
+    last, account = place, parts[place].account
+    while last + 1 < len(parts):
+        gap = text[parts[last].segment.end : parts[last + 1].segment.start]
+        if gap != "、" and not (account and account.cause and not FULL_STOP.search(gap)):
             break
         last += 1
-    while last + 1 < len(parts) and all(
-        text[parts[n].segment.end : parts[n + 1].segment.start] == "、" for n in (last - 1, last)
-    ):
-        last += 1
+    last = max(last, place + 1)
     return parts[max(place - 1, 0) : last + 1]
 
 

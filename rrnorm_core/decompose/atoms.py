@@ -1,6 +1,5 @@
 """RR-Norm's reconstruction: components become atoms, and unlikely atoms are dropped."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
@@ -9,12 +8,12 @@ import numpy as np
 from rrnorm_core.decompose.components import PUNCTUATION, Component
 from rrnorm_core.decompose.query import Query
 from rrnorm_core.text.patterns import Pattern
+from rrnorm_core.text.segments import FULL_STOP
 
 # The rules are loose on purpose. These bounds keep their output linear in the text's length.
 _MOST_SITES = 6
 _MOST_MODIFIERS = 4
 _MOST_SHARERS = 4
-_FULL_STOP = re.compile(r"[;；。\n]")
 
 _Parts = list[Component]
 
@@ -42,7 +41,7 @@ def atoms(text: str, components: Sequence[Component], grade: Pattern | None) -> 
     for component in _with_punctuation(text, components):
         word = text[component.start : component.end]
         if component.kind == "separator":
-            combiner.separate(bool(PUNCTUATION.search(word)), bool(_FULL_STOP.search(word)))
+            combiner.separate(bool(PUNCTUATION.search(word)), bool(FULL_STOP.search(word)))
         elif component.kind == "modifier" and grade and grade.fullmatch(word):
             combiner.add_grade(component)
         elif component.kind != "invalid":

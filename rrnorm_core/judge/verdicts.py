@@ -19,7 +19,8 @@ from rrnorm_core.text.canonical import fold
 _MOST_PICKS, _LONGEST_NAME = 60, 300
 _ALIKE, _ALIKE_WITHIN_CODE = 75, 50
 _KEPT = 0.85
-"""The nearest term must have this much of the judge's name: 喉术后 is not 皮肤术后."""
+"""Of the judge's name and the nearest term, the longer must hold this much of the shorter: 喉术后
+is not 皮肤术后."""
 
 
 class _Answer(BaseModel):
@@ -107,9 +108,10 @@ class TermFinder:
             scorer=fuzz.ratio,
             score_cutoff=_ALIKE_WITHIN_CODE if under else _ALIKE,
         )
-        if not (best and name) or LCSseq.similarity(fold(name), best[0]) < _KEPT * len(fold(name)):
+        if not (best and name):
             return None
-        return int(best[2])
+        pair = fold(name), best[0]
+        return int(best[2]) if LCSseq.similarity(*pair) >= _KEPT * min(map(len, pair)) else None
 
     @cached_property
     def _members(self) -> dict[str, list[int]]:

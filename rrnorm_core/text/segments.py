@@ -1,5 +1,6 @@
 """The parts of a text, and what each asserts."""
 
+import re
 from typing import Literal, NamedTuple
 
 from rrnorm_core.records import record
@@ -7,6 +8,8 @@ from rrnorm_core.results import Assertion
 from rrnorm_core.text.spans import Span
 
 Kind = Literal["diagnosis", "junk", "tcm", "unmatched"]
+FULL_STOP = re.compile(r"[;；。\n]")
+"""What ends a sentence, in a text as it was typed."""
 
 
 class Stance(NamedTuple):

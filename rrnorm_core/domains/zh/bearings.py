@@ -56,7 +56,7 @@ class Homes:
         return bool(self._any.search(text)) and any(
             name.search(text)
             and not others.search(text)
-            and not any(map(own.search, texts[max(place - 1, 0) : place + 1]))
+            and not any(map(own.search, texts[max(place - 1, 0) : place + 2]))
             and any(map(others.search, texts))
             for name, own, others in self._rows
         )

@@ -53,6 +53,10 @@ class Spreader:
         _mark_suspects(statements)
         self._doubt_beside_lone_cues(statements)
         _doubt_cited_items(statements)
+        for first, second in pairwise(statements):
+            second.doubted |= second.gap == Gap.COLON and bool(
+                self._wording.fear.search(first.part.text)
+            )
 
     def _spread_forward(self, statements: list[Statement]) -> None:
         """Carry a cue that stands before a diagnosis over commas, where it surely or may reach."""

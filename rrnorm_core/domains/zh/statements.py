@@ -69,7 +69,7 @@ class Statements:
                 self._doubt_earlier(statements, late, whole.text[clause.start : clause.end + 40])
             if statements and clause.gap not in MARKED and self._blames(part):
                 statements[-1].doubted = True
-            self._share_ending(statements, part.text)
+            self._share_ending(statements, clause.gap, part.text)
             labels = whole.text.startswith(":", clause.end)
             if labels and self._wording.is_aside(part.text) and not self._cues.is_cue(part.text):
                 continue
@@ -104,11 +104,15 @@ class Statements:
         for statement in regraded(self._wording, earlier, rest):
             statement.doubted = True
 
-    def _share_ending(self, earlier: list[Statement], text: str) -> None:
+    def _share_ending(self, earlier: list[Statement], gap: Gap, text: str) -> None:
         """An ending that a comma sets off may close a whole list: 脑出血,脑梗死,恢复期."""
         if "," in text and self._wording.late.match(text.rpartition(",")[2]):
-            for statement in earlier:
-                self._doubt_event(statement)
+            for statement in reversed(earlier):
+                if gap > Gap.COMMA:
+                    break
+                if not self._wording.fresh.search(statement.part.text):
+                    self._doubt_event(statement)
+                gap = statement.gap
 
     def _blames(self, part: Canonical) -> bool:
         """Whether a clause gives the cause of the one before, as in 皮疹,药物不良反应."""
@@ -134,7 +138,7 @@ class Statements:
         before = _STRETCH.findall(whole.text, start, span[0])[-1:] or [""]
         if self._wording.umbrella.fullmatch(before[0].lstrip("0123456789. ")):
             cued |= all(map(self._matcher.is_name, _STRETCH.findall(inner.text)))
-        cued |= bool(self._wording.subject.search(before[0])) and self._matcher.is_name(inner.text)
+        cued |= bool(self._wording.fear.search(before[0])) and self._matcher.is_name(inner.text)
         return cued and not self._matcher.index.find(fold(before[0] + whole.text[slice(*span)]))
 
     def _listed_names(self, whole: Canonical) -> list[Span]:

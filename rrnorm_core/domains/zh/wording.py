@@ -53,6 +53,7 @@ class Wording:
         self.pending = scanning(fragment("pending", template="{}$"))
         self.reference = scanning(fragment("reference"))
         self.subject = fragment("subject")
+        self.fear = fragment("fear")
         self.event = fragment("event")
         self.aftermath = scanning(fragment("aftermath"))
         self.over = fragment("over")

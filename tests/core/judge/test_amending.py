@@ -140,6 +140,7 @@ def test_a_name_is_looked_up_and_a_near_one_waits(normalizer):
 
     assert coded("J18.9 肺炎") == [("肺炎", "accepted")]
     assert coded("某种肺炎", {"code": "J18.9"}) == [("肺炎", "review")]
+    assert coded("脾炎", {"code": "J18.9"}) == [(None, "no_match")]
     assert coded("火星热", {"code": "U99.9"}) == [(None, "no_match")]
 
 

@@ -7,6 +7,8 @@ from rrnorm_core.knowledge import Knowledge
 from rrnorm_core.termbase.termbase import Termbase
 
 TERMS = """
+    A41.900 脓毒症  C76.100 胸部恶性肿瘤  D23.201 外耳道良性肿瘤  D36.703 颈部良性肿瘤
+    E11.201 2型糖尿病性肾病  G62.901 周围神经病  I42.900 心肌病  L72.000 表皮囊肿
     A16.200x002 肺结核  A16.500x004 结核性胸膜炎  E20.900 甲状旁腺功能减退症
     E89.200 操作后甲状旁腺功能减退症  G40.900 癫痫  I21.001 急性前壁心肌梗死
     I23.500x001 急性心肌梗死后乳头肌断裂  I23.601 急性心肌梗死后心室附壁血栓形成
@@ -50,6 +52,8 @@ def settled(stage, names):
 
 
 CASES = """
+    脓毒症 心肌病 => A41.900 ?I42.900
+    2型糖尿病性肾病 周围神经病 => E11.201 ?G62.901
     急性左心衰竭 肺水肿 => I50.103 -J81.x00
     心力衰竭 肺水肿 => I50.100x006 -J81.x00
     氯气中毒 肺水肿 => T59.401 J68.101
@@ -89,3 +93,21 @@ def test_a_diagnosis_has_the_code_that_its_neighbour_calls_for_in_either_order(s
     names, expected = (part.split() for part in case.split("=>"))
     assert settled(stage, names) == expected
     assert settled(stage, names[::-1]) == expected[::-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "term", "status"),
+    [
+        ("胸壁软骨肉瘤", "胸部恶性肿瘤", "review"),
+        ("胸壁恶性肿瘤", "胸部恶性肿瘤", "accepted"),
+        ("颈部神经鞘瘤", "颈部良性肿瘤", "review"),
+        ("颈部毛母质瘤", "颈部良性肿瘤", "review"),
+        ("外耳道骨瘤", "外耳道良性肿瘤", "review"),
+        ("外耳道毛母质瘤", "外耳道良性肿瘤", "accepted"),
+        ("颅内表皮样囊肿", "表皮囊肿", "review"),
+        ("背部表皮样囊肿", "表皮囊肿", "accepted"),
+    ],
+)
+def test_a_lesion_waits_if_its_code_is_for_another_tissue(stage, text, term, status):
+    found = Result(term=term, code=CODES[term], edition="test", status="accepted", end=len(text))
+    assert [result.status for result in stage.settle_text(text, [found])] == [status]
