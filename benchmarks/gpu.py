@@ -19,8 +19,8 @@ FEW = 500
 
 
 def timed(normalizer: Normalizer, texts: list[str]) -> tuple[int, list[list[Result]]]:
-    """Texts a second, once the models and any workers have started; and their results."""
-    normalizer.normalize(texts if normalizer.workers > 1 else [ONE_TEXT])
+    """Texts a second, and their results. Other texts first start the models and any workers."""
+    normalizer.normalize([t[::-1] for t in texts] if normalizer.workers > 1 else [ONE_TEXT])
     started = time.perf_counter()
     results = normalizer.normalize(texts)
     return round(len(texts) / (time.perf_counter() - started)), results
@@ -43,9 +43,8 @@ def measure(bundle: Path, texts: list[str]) -> dict[str, float]:
     one_core, on_cpu = timed(Normalizer.load(bundle, device="cpu", threads=1), texts[:FEW])
     figures = {"GPU and one core": speed, "one core": one_core}
     for name, device in (("GPU and every core", "cuda"), ("every core", "cpu")):
-        figures[name] = timed(Normalizer.load(bundle, device=device, workers=every_core()), texts)[
-            0
-        ]
+        shared = Normalizer.load(bundle, device=device, workers=every_core())
+        figures[name], _ = timed(shared, texts)
     return figures | {
         "GPU memory of a process (GB)": round(torch.cuda.max_memory_allocated() / 2**30, 1),
         "same as the CPU (%)": agreement(results, on_cpu),
