@@ -13,7 +13,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from rrnorm_core.errors import RrnormError
+from rrnorm_jobs.config import JobConfig
 from rrnorm_jobs.errors import FailedError, debugging
+from rrnorm_jobs.tables.runs import Run
 from rrnorm_udfs.values import WORKER_ERROR, WORKER_REFUSAL
 
 _DEPTH = 12
@@ -158,3 +160,9 @@ def _ask_spark(error: Any, facts: _Facts) -> None:
             named = error.getMessageParameters()
             path = named.get("path") or named.get("file") or named.get("filePath")
             facts.file = unquote(path) if path else facts.file
+
+
+def stage_failure(config: JobConfig, record: Run, error: BaseException) -> RrnormError:
+    """The `failure` of the stage that a run had reached."""
+    stage = next(reversed(record.stage_seconds), "start")
+    return failure(f"The stage '{stage}'", error, config.output.path or config.output.schema_name)

@@ -8,7 +8,7 @@ from warehouse import TEXTS, row, rows_of
 import rrnorm_jobs
 from llm_server import LlmServer
 from rrnorm_core import RrnormError
-from rrnorm_jobs import job
+from rrnorm_jobs import job, running
 from rrnorm_jobs.tables.output import Output
 
 
@@ -43,7 +43,7 @@ def test_a_first_run_killed_in_each_stage_is_followed_by_a_whole_one(spark, ware
         with monkeypatch.context() as patch:
             patch.setattr(Output, "replace", dying(replace))
             patch.setattr(Output, "stage", dying(Output.stage))
-            patch.setattr(job._Job, "_finish", as_the_system_does)
+            patch.setattr(running.Job, "_finish", as_the_system_does)
             while deaths:
                 with pytest.raises(Killed):
                     rrnorm_jobs.run(config, spark)
@@ -86,7 +86,7 @@ def test_a_source_whose_name_spark_redacts_is_known_again_and_recorded_before_it
 ):
     statuses = []
     monkeypatch.setattr(
-        job, "write_report", lambda *_: statuses.append(warehouse.runs()[-1]["status"])
+        running, "write_report", lambda *_: statuses.append(warehouse.runs()[-1]["status"])
     )
     warehouse.source = warehouse.folder / "diagnoses_hourly"
     warehouse.write([row(1, "肺炎", patient_token="a")])

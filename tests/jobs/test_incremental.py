@@ -8,6 +8,7 @@ import rrnorm_jobs
 from llm_server import LlmServer
 from rrnorm_core import RrnormError
 from rrnorm_jobs.errors import ShrunkError
+from rrnorm_jobs.stages import publish
 
 
 def test_rows_equal_the_normalizers_and_a_second_run_changes_nothing(spark, warehouse, normalizer):
@@ -76,6 +77,26 @@ def test_a_random_series_of_changes_ends_equal_to_a_fresh_run(spark, warehouse, 
     fresh = warehouse.fresh()
     rrnorm_jobs.run(fresh.config, spark)
     assert without_run_id(fresh.diagnoses()) == without_run_id(before)
+
+
+def test_a_large_table_that_keeps_no_row_is_overwritten(spark, warehouse, normalizer, monkeypatch):
+    monkeypatch.setattr(publish, "_MERGED_ROWS", 2)
+    table = f"delta.`{warehouse.config['output']['path']}/diagnoses`"
+
+    def night(*texts):
+        warehouse.write(rows_of(texts))
+        run = rrnorm_jobs.run(warehouse.config, spark)
+        warehouse.assert_coded_as(normalizer, rows_of(texts))
+        operation = next(iter(warehouse.table("diagnoses").history()))["operation"]
+        return operation, run.results_written, run.results_deleted
+
+    night("肺炎", "高血压", "慢性胃炎", "肺炎")
+    spark.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('steward' = '病案室')")
+    assert night("高血压", "肺炎", "肺炎") == ("WRITE", 3, 4)
+    assert warehouse.table("diagnoses").metadata().configuration["steward"] == "病案室"
+    assert night("高血压", "高血压", "高血压") == ("MERGE", 2, 0)
+    spark.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')")
+    assert night("肺炎", "肺炎", "肺炎") == ("MERGE", 3, 0)
 
 
 @pytest.mark.parametrize("key", [lambda n: n - 30, lambda n: f"D{n}"], ids=["serial", "text"])

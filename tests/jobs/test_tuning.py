@@ -4,7 +4,7 @@ import pytest
 from warehouse import TEXTS, rows_of
 
 import rrnorm_jobs
-from rrnorm_jobs import job
+from rrnorm_jobs import running
 from rrnorm_jobs.spark import jars, jvm
 from rrnorm_jobs.spark.session import is_local, settings_applied
 from rrnorm_jobs.spark.tuning import small_queries
@@ -69,7 +69,7 @@ def test_overlapping_jobs_leave_the_session_as_it_was(spark):
 
 def test_many_rows_are_coded_as_few_are(spark, warehouse, normalizer, monkeypatch):
     """A backfill and a night that only adds, with the settings that large tables get."""
-    monkeypatch.setattr(job, "_FEW_TEXTS", 3)
+    monkeypatch.setattr(running, "_FEW_TEXTS", 3)
     with settings_applied(spark, COMPILED):
         for rows in (rows_of(TEXTS[:6]), rows_of(TEXTS)):
             warehouse.write(rows)

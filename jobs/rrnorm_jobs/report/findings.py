@@ -13,6 +13,7 @@ from rrnorm_jobs.report.quality import Workload
 from rrnorm_jobs.report.tallies import Tallies
 from rrnorm_jobs.review.backlog import Backlog, Selection
 from rrnorm_jobs.review.store import driver_normalizer
+from rrnorm_jobs.spark.frames import together
 from rrnorm_jobs.stages.census import Counted
 from rrnorm_jobs.tables.output import Output
 from rrnorm_jobs.tables.runs import Run
@@ -43,18 +44,26 @@ class Findings:
         cls, output: Output, config: JobConfig, run: Run, counted: Counted, ledger: Ledger
     ) -> "Findings":
         """Reads `runs` and the counted results, and writes nothing."""
-        earlier = _earlier_runs(output, run) if run.run_number > 1 else []
-        # The page shows no runners-up, and they are half the cost of reading the table.
-        backlog = Backlog(counted.results.withColumn("alternatives", F.array()))
-        waiting = backlog.texts(max(config.report.texts, _FORECAST_TEXTS))
-        forecast = 0
-        if waiting.rows:
-            # Any other waiting row, such as one that its visit puts in doubt, takes one decision.
-            others = min(waiting.rows - sum(i.rows for i in waiting.items), FORECAST_DECISIONS)
-            single = [Item("", [], rows=1, kind="row", row=str(n)) for n in range(others)]
-            planner = Planner(driver_normalizer(config), ledger, waiting.items + single)
-            forecast = planner.finished_by(FORECAST_DECISIONS)
-        return cls(counted, ledger, Tallies.of(counted.results), waiting, forecast, earlier)
+        (waiting, forecast), tallies, earlier = together(
+            lambda: _waiting(config, counted, ledger),
+            lambda: Tallies.of(counted.results),
+            lambda: _earlier_runs(output, run) if run.run_number > 1 else [],
+        )
+        return cls(counted, ledger, tallies, waiting, forecast, earlier)
+
+
+def _waiting(config: JobConfig, counted: Counted, ledger: Ledger) -> tuple[Selection, int]:
+    """The commonest waiting texts, and the forecast."""
+    # The page shows no runners-up, and they are half the cost of reading the table.
+    backlog = Backlog(counted.results.withColumn("alternatives", F.array()))
+    waiting = backlog.texts(max(config.report.texts, _FORECAST_TEXTS))
+    if not waiting.rows:
+        return waiting, 0
+    # Any other waiting row, such as one that its visit puts in doubt, takes one decision.
+    others = min(waiting.rows - sum(i.rows for i in waiting.items), FORECAST_DECISIONS)
+    single = [Item("", [], rows=1, kind="row", row=str(n)) for n in range(others)]
+    planner = Planner(driver_normalizer(config), ledger, waiting.items + single)
+    return waiting, planner.finished_by(FORECAST_DECISIONS)
 
 
 def _earlier_runs(output: Output, run: Run) -> list[Row]:

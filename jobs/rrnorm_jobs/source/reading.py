@@ -45,6 +45,8 @@ class Source:
     scope: Scope
     settings: Mapping[str, str]
     """What the session must have while it reads the rows."""
+    constants: Mapping[str, Column]
+    """The columns of `rows` that are the same in every row, and so need not be stored."""
     all_rows: DataFrame | None = None
     """The rows of every scope, if this one may hold only part of a visit."""
 
@@ -64,9 +66,14 @@ def open_source(
     settings = WHOLE_FILES if config.format == "csv" else {}
     visit_columns = {name.lower() for name in config.visit or layout.names.values()} - {TEXT_COLUMN}
     cuts_visits = (config.visit or config.is_wide) and not within.uses_only(visit_columns)
-    others = _rows(table, config, layout, suspected) if cuts_visits else None
-    rows = _rows(within.of_source(table), config, layout, suspected)
-    return Source(rows, layout, identity(config), within, settings, others)
+    columns = _columns(table, config, layout, suspected)
+    named = [*layout.inner_columns(), *(column.alias(name) for name, column in columns.items())]
+    constants = {name: columns[name] for name in _constant_names(config)}
+    rows, others = (
+        within.of_source(table).select(named),
+        table.select(named) if cuts_visits else None,
+    )
+    return Source(rows, layout, identity(config), within, settings, constants, others)
 
 
 def visit_column(config: SourceConfig) -> Column:
@@ -89,7 +96,10 @@ def _one_text_to_a_row(table: DataFrame, config: SourceConfig) -> DataFrame:
     return table.withColumn(_CELL, F.explode(filled)).withColumn(TEXT_COLUMN, F.col(_CELL)["name"])
 
 
-def _rows(table: DataFrame, config: SourceConfig, layout: Layout, rule: Suspected) -> DataFrame:
+def _columns(
+    table: DataFrame, config: SourceConfig, layout: Layout, rule: Suspected
+) -> dict[str, Column]:
+    """What `Source.rows` has after the keys and the carried columns."""
     line = string(MALFORMED if MALFORMED in table.columns else None)
     fault = F.when(line.isNotNull(), "malformed_row")
     for key in config.keys:
@@ -104,20 +114,31 @@ def _rows(table: DataFrame, config: SourceConfig, layout: Layout, rule: Suspecte
         principal = F.col(TEXT_COLUMN) == config.text[0]
     elif config.principal:
         principal = is_among(config.principal, config.principal_values)
-    about_visit = row_columns(config.visit_names, rule) | {"visit": visit_column(config)}
-    return table.select(
-        *layout.inner_columns(),
-        text.alias("text"),
-        context.alias("context"),
-        F.lit(0).cast("bigint").alias("variant"),
-        is_among(config.suspected, config.suspected_values).alias("suspected"),
-        F.col(_CELL)["code"].alias("doctor_code"),
-        principal.alias("principal"),
-        *(column.alias(name) for name, column in about_visit.items()),
-        F.lit(False).alias("companion"),
-        fault.alias("fault"),
-        line.alias("malformed_line"),
-    )
+    return {
+        "text": text,
+        "context": context,
+        "variant": F.lit(0).cast("bigint"),
+        "suspected": is_among(config.suspected, config.suspected_values),
+        "doctor_code": F.col(_CELL)["code"] if config.doctor_code else string(None),
+        "principal": principal,
+        **row_columns(config.visit_names, rule),
+        "visit": visit_column(config),
+        "companion": F.lit(False),
+        "fault": fault,
+        "malformed_line": line,
+    }
+
+
+def _constant_names(config: SourceConfig) -> list[str]:
+    """The `_columns` that read nothing from this source."""
+    roles = ("context", "suspected", "doctor_code", "sex", "department", "inpatient")
+    varies = {role: getattr(config, role) for role in roles} | {
+        "principal": config.has_principal,
+        "visit": config.visit or config.is_wide,
+        "age": config.age or config.birth_date,
+        "malformed_line": config.format == "csv",
+    }
+    return ["variant", "companion", *(name for name, read in varies.items() if not read)]
 
 
 def _undecodable(cells: Iterable[Column]) -> Column:

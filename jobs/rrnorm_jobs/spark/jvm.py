@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,10 @@ _OPTIONS = (
     "-XX:+UnlockDiagnosticVMOptions",
     # Java otherwise spends two fifths of a run on optimising Spark's planner, which is soon done.
     f'"-XX:CompilerDirectivesFile={(_HERE / "compilers.json").as_posix()}"',
+    # Deep inlining doubles the time that the rest takes to compile, and runs it no faster.
+    "-XX:MaxInlineLevel=6",
+    "-XX:FreqInlineSize=120",
+    "-XX:InlineSmallCode=1000",
     # Checking the bytecode of Spark's 20,000 classes takes seconds at each start.
     "-XX:-BytecodeVerificationRemote",
     "-XX:-DisplayVMOutput",
@@ -25,6 +30,7 @@ _OPTIONS = (
     # A batch job needs no short pauses.
     "-XX:+UseParallelGC",
     "-XX:MetaspaceSize=512m",
+    *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
 )
 _QUIET = f"-Dlog4j2.configurationFile={(_HERE / 'log4j2.properties').as_uri()}"
 _OPTION_VARIABLES = (

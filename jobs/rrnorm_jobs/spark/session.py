@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +16,7 @@ from pyspark.sql.pandas.utils import require_minimum_pandas_version, require_min
 
 from rrnorm_core.errors import RrnormError
 from rrnorm_jobs.errors import debugging
+from rrnorm_jobs.spark.frames import together
 from rrnorm_jobs.spark.jars import cached_jars, named_jars
 from rrnorm_jobs.spark.jvm import connect_jvm
 
@@ -47,8 +48,13 @@ _QUERY_LOGGERS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
 
 
 @contextmanager
-def session(settings: Mapping[str, str]) -> Iterator[SparkSession]:
-    """The active session if there is one, else a new one that is stopped afterwards."""
+def session(
+    settings: Mapping[str, str], meanwhile: Callable[[], object] = lambda: None
+) -> Iterator[SparkSession]:
+    """The active session if there is one, else a new one that is stopped afterwards.
+
+    `meanwhile` is called in another thread while a new session's Java starts.
+    """
     check_libraries()
     if "DATABRICKS_RUNTIME_VERSION" in os.environ or SparkSession.getActiveSession():
         yield SparkSession.builder.getOrCreate()
@@ -59,7 +65,7 @@ def session(settings: Mapping[str, str]) -> Iterator[SparkSession]:
     if "spark.remote" in settings or "SPARK_REMOTE" in os.environ:
         spark = SparkSession.builder.config(map=dict(settings)).getOrCreate()
     else:
-        spark = _start(settings)
+        spark = _start(settings, meanwhile)
     try:
         yield spark
     finally:
@@ -92,10 +98,10 @@ def check_libraries() -> None:
         ) from None
 
 
-def _start(settings: Mapping[str, str]) -> SparkSession:
+def _start(settings: Mapping[str, str], meanwhile: Callable[[], object]) -> SparkSession:
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     jars = named_jars()
-    gateway = connect_jvm(settings)
+    gateway, _ = together(lambda: connect_jvm(settings), meanwhile)
     submitted = gateway.jvm.java.lang.System.getProperty
     check_java(submitted("java.specification.version"))
     master = submitted("spark.master", "local")

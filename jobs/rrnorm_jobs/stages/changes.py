@@ -10,7 +10,7 @@ from rrnorm_jobs.spark.frames import join_with_nulls, null_safe_hash
 from rrnorm_jobs.stages.codings import CODING_KEY
 from rrnorm_jobs.tables.runs import Run
 
-_ROWS_PER_BUCKET = 8
+ROWS_PER_BUCKET = 8
 _UNEVEN = 32
 """A key is serial if its range is within this factor of the number of rows."""
 
@@ -42,8 +42,8 @@ def bucket(rows: DataFrame, layout: Layout, run: Run) -> Column:
     ends = rows.agg(*layout.key_ranges()).collect()[0] if layout.numeric_keys else ()
     for key, (low, high) in zip(layout.numeric_keys, ends, strict=True):
         if low is not None and 1 / _UNEVEN <= (step := (high - low + 1) / run.rows_read) <= _UNEVEN:
-            return F.expr(f"{key} div {ceil(step * _ROWS_PER_BUCKET)}")
-    return F.pmod(F.xxhash64(*layout.keys), F.lit(run.rows_read // _ROWS_PER_BUCKET + 1))
+            return F.expr(f"{key} div {ceil(step * ROWS_PER_BUCKET)}")
+    return F.pmod(F.xxhash64(*layout.keys), F.lit(run.rows_read // ROWS_PER_BUCKET + 1))
 
 
 def changed_buckets(rows: DataFrame, published: DataFrame, bucket: Column) -> DataFrame:
@@ -63,6 +63,11 @@ def changed_buckets(rows: DataFrame, published: DataFrame, bucket: Column) -> Da
         .where((F.col("difference") != 0) | (F.col("surplus") != 0))
         .select("bucket")
     )
+
+
+def share_no_row(rows: DataFrame, published: DataFrame) -> bool:
+    """Whether every fingerprint has changed, as it does with a new bundle or release."""
+    return rows.select("fingerprint").join(published, "fingerprint", "left_semi").isEmpty()
 
 
 def repeated_keys(rows: DataFrame, layout: Layout) -> DataFrame:

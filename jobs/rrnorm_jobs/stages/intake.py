@@ -35,7 +35,8 @@ class Intake:
         the visits that the scope's rows were in when they were published.
         """
         with settings_applied(output.spark, source.settings), query_errors_unlogged():
-            rows = output.stage("source", source.rows)
+            rows = output.stage("source", source.rows.drop(*source.constants))
+            rows = rows.withColumns(dict(source.constants))
             if source.all_rows is not None:
                 visits = rows.select("visit").union(visits_of(rows))
                 companions = (

@@ -13,7 +13,7 @@ from rrnorm_jobs.errors import ShrunkError
 from rrnorm_jobs.source.layout import AGE_AT_ADMISSION, read_diagnoses
 from rrnorm_jobs.source.reading import UNDECODABLE_TEXT, Source, visit_column
 from rrnorm_jobs.source.scope import IN_SCOPE
-from rrnorm_jobs.spark.frames import count_if, quoted, resolves
+from rrnorm_jobs.spark.frames import count_if, quoted, resolves, row_count
 from rrnorm_jobs.stages import changes
 from rrnorm_jobs.stages.census import Counted
 from rrnorm_jobs.stages.intake import Intake
@@ -24,6 +24,8 @@ _SOURCE = "rrnorm.source"
 _RANGES = "parquet.column.statistics.enabled"
 _EMPTY = "rrnorm.empty"
 """A property of `rejects` that saves reading it."""
+_MERGED_ROWS = 100_000
+"""A larger table that keeps none of its rows is overwritten, in a third of a MERGE's time."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,12 @@ class Plan:
     """Whether the table holds a row twice."""
     kept: DataFrame | None = None
     """Published rows that stay as they are, because their text is now undecodable."""
+    overwrites: bool = False
+    """Whether the whole table's rows are replaced, and its settings kept."""
 
 
 class Publisher:
-    """Changes `diagnoses` in one commit: a MERGE, or a plain write if the table is to be new."""
+    """Changes `diagnoses` in one commit: a MERGE, or a plain write if no row can stay."""
 
     def __init__(self, output: Output, source: Source, config: JobConfig, run: Run) -> None:
         self._output = output
@@ -146,8 +150,15 @@ class Publisher:
         buckets = stage(
             "buckets", changes.changed_buckets(fingerprinted, table.where("in_scope"), bucket)
         )
-        if buckets.isEmpty():
+        if not (count := row_count(buckets)):
             return Plan(None, None, only_adds=True)
+        if (
+            kept is None
+            and self._may_overwrite(count)
+            and changes.share_no_row(fingerprinted, table)
+        ):
+            whole = self._plan_rows(rows, codings, None)
+            return replace(whole, overwrites=True, deleted=row_count(table))
         changed = bucket == F.col("bucket")
         rows = stage("rows", rows.join(buckets, changed, "left_semi"))
         table = table.join(buckets, changed, "left_semi")
@@ -158,6 +169,13 @@ class Publisher:
             old = old.unionByName(moved)
         plan = self._plan_rows(rows, codings, old)
         return None if plan.finds_copies else plan
+
+    def _may_overwrite(self, changed_buckets: int) -> bool:
+        """Not if the table has a change feed, whose readers expect updates."""
+        run, properties = self._run, self._output.properties["diagnoses"]
+        has_feed = properties.get("delta.enableChangeDataFeed", "").lower() == "true"
+        are_most = 2 * changed_buckets * changes.ROWS_PER_BUCKET > run.rows_read
+        return are_most and run.rows_read > _MERGED_ROWS and not (run.scope or has_feed)
 
     def _plan_rows(self, rows: DataFrame, codings: DataFrame, old: DataFrame | None) -> Plan:
         layout, run, stage = self._layout, self._run, self._output.stage
@@ -208,19 +226,29 @@ class Publisher:
         self._write_rejects(staged, plan)
         if self._run.rows_rejected:  # Those may have taken long.
             confirm_lease()
-        if plan.diagnoses is not None and self._merges:
+        if plan.diagnoses is None:
+            return
+        if self._merges and not plan.overwrites:
             self._merge(plan.diagnoses, plan)
-        elif plan.diagnoses is not None:
-            properties = {
-                _SOURCE: self._source.identity,
-                "delta.dataSkippingNumIndexedCols": str(len(self._layout.keys)),
-                # Every file has codes from A to Z, so their ranges would cost time and skip none.
-                _RANGES: "false",
-                **{f"{_RANGES}#{name}": "true" for name in self._layout.names.values()},
-                "parquet.size.statistics.enabled": "false",
-            }
-            table = self._layout.with_users_names(plan.diagnoses)
-            self._output.replace("diagnoses", table, properties)
+            return
+        table = self._layout.with_users_names(plan.diagnoses)
+        if plan.overwrites:
+            self._output.overwrite("diagnoses", table)
+        else:
+            self._output.replace("diagnoses", table, self._properties())
+
+    def _properties(self) -> dict[str, str]:
+        names = self._layout.names
+        unique = ["fingerprint", *(names[key] for key in self._layout.numeric_keys[-1:])]
+        return {
+            _SOURCE: self._source.identity,
+            "delta.dataSkippingNumIndexedCols": str(len(self._layout.keys)),
+            # Every file has codes from A to Z, so their ranges would cost time and skip none.
+            _RANGES: "false",
+            **{f"{_RANGES}#{name}": "true" for name in names.values()},
+            "parquet.size.statistics.enabled": "false",
+            **{f"parquet.enable.dictionary#{name}": "false" for name in unique},
+        }
 
     def _merge(self, differences: DataFrame, plan: Plan) -> None:
         layout, scope = self._layout, self._run.scope
@@ -275,5 +303,6 @@ class Publisher:
         run = self._run
         run.status_counts = dict(counted.totals)
         run.rows_coded = run.rows_read - run.rows_rejected
-        run.results_written = plan.written if self._merges else counted.totals.total()
+        is_merged = self._merges and not plan.overwrites
+        run.results_written = plan.written if is_merged else counted.totals.total()
         run.results_deleted = plan.deleted

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameWriterV2, SparkSession
+from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, StructField, StructType
 
 from rrnorm_core.errors import RrnormError
@@ -142,6 +143,12 @@ class Output:
             rows.writeTo(self.name(table)).append()
         else:
             self.replace(table, rows)
+
+    def overwrite(self, table: str, rows: DataFrame) -> None:
+        """Make a table hold just these rows, in one commit. Its columns and properties stay."""
+        writer = rows.writeTo(self.name(table)).option("maxRecordsPerFile", _FILE_ROWS)
+        # If its user has partitioned the table, a session's `dynamic` would spare some partitions.
+        writer.option("partitionOverwriteMode", "static").overwrite(F.lit(True))
 
     def replace(
         self, table: str, rows: DataFrame, properties: Mapping[str, str] | None = None
