@@ -9,6 +9,7 @@ from rrnorm_core.domains.zh.names import Found
 from rrnorm_core.domains.zh.wording import Wording
 from rrnorm_core.records import record
 from rrnorm_core.results import Method
+from rrnorm_core.termbase.codes import subcategory
 from rrnorm_core.text.canonical import Canonical
 
 _LONGEST_NAME = 24
@@ -159,17 +160,27 @@ class Lists:
 
     def _doubt_leads(self, slots: list[_Slot]) -> None:
         """慢性鼻炎、咽炎: the pharyngitis is probably chronic, and that changes its category."""
+        lead = None
         for donor, slot in pairwise(slots):
             lent, own, found = donor.item.part, slot.item.part, slot.item.found
-            lead = self._wording.shared.match(lent.text)
+            if shared := self._wording.shared.match(lent.text):
+                lead = lent[: shared.end()]
             if not lead or not own.text or self._wording.shared.match(own.text):
+                lead = None
                 continue
-            part = lent[: lead.end()] + own
             # A cause reaches further than a side or a course: 酒精性肝炎和肝硬化.
-            caused = len(lead[0]) > 2 and _CAUSED in lead[0][2:]
-            led = self._sure(part) if caused or lent.text[-1] == own.text[-1] else None
-            if led and not (found and self._index.agree([led.terms[0][0], found.terms[0][0]])):
-                slot.item = ListItem(part, replace(led, trusted=False))
+            caused = _CAUSED in lead.text[2:]
+            led = self._sure(lead + own) if caused or lent.text[-1] == own.text[-1] else None
+            if not led:
+                lead = None
+            elif not (found and self._agree(led, found, finely=caused)):
+                slot.item = ListItem(lead + own, replace(led, trusted=False))
+
+    def _agree(self, one: Found, other: Found, finely: bool) -> bool:
+        """Whether two readings share a category or, if `finely`, a subcategory."""
+        ours, theirs = (set(map(subcategory, self._index.codes(each))) for each in (one, other))
+        agree = self._index.agree([one.terms[0][0], other.terms[0][0]])
+        return agree and not (finely and ours and theirs and ours.isdisjoint(theirs))
 
     def _sure(self, part: Canonical) -> Found | None:
         found = self._matcher.match(part.text)
