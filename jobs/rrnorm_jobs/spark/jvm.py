@@ -19,7 +19,7 @@ _OPTIONS = (
     "-XX:+UnlockDiagnosticVMOptions",
     # Java otherwise spends two fifths of a run on optimising Spark's planner, which is soon done.
     f'"-XX:CompilerDirectivesFile={(_HERE / "compilers.json").as_posix()}"',
-    # Deep inlining doubles the time that the rest takes to compile, and runs it no faster.
+    # Deep inlining takes the compiler longer than it saves the rest.
     "-XX:MaxInlineLevel=6",
     "-XX:FreqInlineSize=120",
     "-XX:InlineSmallCode=1000",

@@ -25,7 +25,7 @@ _RANGES = "parquet.column.statistics.enabled"
 _EMPTY = "rrnorm.empty"
 """A property of `rejects` that saves reading it."""
 _MERGED_ROWS = 100_000
-"""A larger table that keeps none of its rows is overwritten, in a third of a MERGE's time."""
+"""A larger table that keeps none of its rows is overwritten, which is far quicker than a MERGE."""
 
 
 @dataclass(frozen=True)
