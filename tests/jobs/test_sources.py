@@ -113,6 +113,7 @@ def test_postgresql_is_read_once_in_partitions(spark, warehouse, normalizer, pos
         partitions=3,
         where="NOT void",
     )
+    earlier = len(log.read_text().splitlines())  # Other tests share the server.
     monkeypatch.setenv("HIS_PASSWORD", "wrong-password")
     with pytest.raises(RrnormError, match="password authentication failed") as refusal:
         rrnorm_jobs.run(config, spark)
@@ -121,7 +122,7 @@ def test_postgresql_is_read_once_in_partitions(spark, warehouse, normalizer, pos
     monkeypatch.setenv("HIS_PASSWORD", "his-password")
     rrnorm_jobs.run(config, spark)
     warehouse.assert_coded_as(normalizer, rows_of(TEXTS[:9]))
-    assert sum('"diagnosis_text"' in line for line in log.read_text().splitlines()) == 3
+    assert sum('"diagnosis_text"' in line for line in log.read_text().splitlines()[earlier:]) == 3
 
     sql("UPDATE emr SET void = NOT void WHERE diagnosis_id > 7")
     rrnorm_jobs.run(config, spark)
