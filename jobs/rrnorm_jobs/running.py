@@ -66,10 +66,10 @@ class Job:
             coder = driver_normalizer(config).coder
             self._not_principal = read_not_principal(listed.expanduser(), coder)
         self._output = Output(spark, config.output)
-        with ThreadPoolExecutor(1) as beside:
-            inspected = beside.submit(self._output.inspect, *TABLES)
-            self._source = open_source(spark, config.source, run.scope, config.suspected)
-            inspected.result()
+        self._source, _ = together(
+            lambda: open_source(spark, config.source, run.scope, config.suspected),
+            lambda: self._output.inspect(*TABLES),
+        )
         self._publisher = Publisher(self._output, self._source, config, run)
         self._publisher.check(choices.adopt_source)
         self._lease = Lease(self._output, run)

@@ -69,10 +69,8 @@ def open_source(
     columns = _columns(table, config, layout, suspected)
     named = [*layout.inner_columns(), *(column.alias(name) for name, column in columns.items())]
     constants = {name: columns[name] for name in _constant_names(config)}
-    rows, others = (
-        within.of_source(table).select(named),
-        table.select(named) if cuts_visits else None,
-    )
+    rows = within.of_source(table).select(named)
+    others = table.select(named) if cuts_visits else None
     return Source(rows, layout, identity(config), within, settings, constants, others)
 
 

@@ -106,7 +106,7 @@ class ChineseAccountant:
         )
         said = any(any(line.said) for line in lines)
         # Words that no table lists may be a verb that governs a list: 注意 in 注意肺炎、心肌炎.
-        dangles |= said and bool(matches) and all(against) and is_led_by_unlisted(lines)
+        dangles |= said and all(against) and is_led_by_unlisted(lines)
         return Account(
             against,
             unknown,

@@ -53,10 +53,13 @@ class Spreader:
         _mark_suspects(statements)
         self._doubt_beside_lone_cues(statements)
         _doubt_cited_items(statements)
+        self._doubt_feared(statements)
+
+    def _doubt_feared(self, statements: list[Statement]) -> None:
+        """In 恐惧症(狂犬病) the patient has only the fear."""
         for first, second in pairwise(statements):
-            second.doubted |= second.gap == Gap.COLON and bool(
-                self._wording.fear.search(first.part.text)
-            )
+            if second.gap == Gap.COLON and self._wording.fear.search(first.part.text):
+                second.doubted = True
 
     def _spread_forward(self, statements: list[Statement]) -> None:
         """Carry a cue that stands before a diagnosis over commas, where it surely or may reach."""
